@@ -1,0 +1,1 @@
+"""The Lark grammars: the only definition of each syntax."""

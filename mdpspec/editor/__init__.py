@@ -1,0 +1,1 @@
+"""Language server, highlighting and notebooks."""

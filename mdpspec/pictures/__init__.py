@@ -1,0 +1,1 @@
+"""Policy graphs, plots and the HTML report."""

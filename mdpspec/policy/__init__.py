@@ -1,0 +1,1 @@
+"""Solutions and policies, their files, and what can be done with them."""

@@ -1,0 +1,1 @@
+"""Learners, exact methods and the proofs of their answers."""
