@@ -1,0 +1,282 @@
+"""A policy in any form that a user may give it, checked against a model and put as arrays."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mdpspec.diagnostics import MdpspecError, UnknownNameError, UsageError, counted, did_you_mean
+from mdpspec.files import FilePath
+from mdpspec.model.arrays import Floats, Indices, Unsigned
+from mdpspec.model.model import Model
+from mdpspec.model.names import NAMES_PER_BATCH, Action, Value, composed
+from mdpspec.policy.evaluation import Evaluation
+from mdpspec.policy.lookup import find_state
+from mdpspec.policy.policy import Policy
+from mdpspec.policy.solution import Solution
+
+PolicyLike = FilePath | Policy | Solution | Mapping[Any, Any] | Callable[..., Any]
+
+RANDOM = "random"
+OPTIMAL = "optimal"
+STEPS_LEFT = "steps_left"
+PROBABILITY_TOLERANCE = 1e-5
+MOST_LISTED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour:
+    """What a policy does in one model. `choices` and `schedule` are as in `Solution`.
+
+    A policy that draws its action has `weights`, the probability of each choice in its state.
+    Its `choices` hold -1 wherever it may take more than one.
+    """
+
+    name: str
+    choices: Indices
+    schedule: Unsigned | None = None
+    weights: Floats | None = None
+
+    def taken_at(self, model: Model, step: int) -> Indices:
+        """Every choice that the policy may take at this step."""
+        if self.weights is not None:
+            return np.flatnonzero(self.weights).astype(np.int32)
+        if self.schedule is None:
+            return self.choices[self.choices >= 0]
+        choices = model.choice_starts[:-1] + self.schedule[step].astype(np.int32)
+        return choices[~model.is_terminal]
+
+
+def behaviour_of(model: Model, policy: PolicyLike) -> Behaviour:
+    if isinstance(policy, str | os.PathLike):
+        return _named(model, os.fspath(policy))
+    if isinstance(policy, Solution):
+        if policy.model is model:
+            return _from_solution(policy)
+        policy = policy.policy
+    if isinstance(policy, Policy):
+        return _from_policy(_Reader(model, "given"), policy)
+    if isinstance(policy, Mapping):
+        return _from_mapping(_Reader(model, "given"), policy)
+    if callable(policy):
+        name = getattr(policy, "__name__", "")
+        return _from_function(_Reader(model, name if name.isidentifier() else "given"), policy)
+    raise UsageError(
+        "A policy is a name, a file, a Policy, a Solution, a dict or a function, "
+        f"not {type(policy).__name__}."
+    )
+
+
+def _from_solution(solution: Solution) -> Behaviour:
+    if isinstance(solution, Evaluation):
+        weights = solution.choice_weights
+        return Behaviour(solution.name, solution.choices, solution.schedule, weights)
+    name = OPTIMAL if solution.optimal else "given"
+    return Behaviour(name, solution.choices, solution.schedule)
+
+
+def _named(model: Model, text: str) -> Behaviour:
+    name = composed(text)
+    if name in model.policies:
+        return Behaviour(name, model.policies[name]())
+    if name == RANDOM:
+        return _drawn(model, name, 1 / np.diff(model.choice_starts)[model.choice_states])
+    if os.path.exists(text) or os.path.splitext(text)[1]:
+        from mdpspec.policy.saved import load_policy
+
+        return _from_policy(_Reader(model, text), load_policy(text))
+    known = list(dict.fromkeys([*model.policies, OPTIMAL, RANDOM]))
+    hint = did_you_mean(name, known, f"Give a saved file or one of: {_listed(known)}.")
+    raise UnknownNameError(f"There is no policy or file `{name}`. {hint}")
+
+
+def _drawn(model: Model, name: str, weights: Floats) -> Behaviour:
+    choices = np.full(model.state_count, -1, np.int32)
+    certain = np.flatnonzero(weights == 1)
+    choices[model.choice_states[certain]] = certain
+    is_mixed = np.count_nonzero(weights) > len(certain)
+    return Behaviour(name, choices, weights=weights if is_mixed else None)
+
+
+class _Reader:
+    """Turns what a policy says, one thing for each state, into choices."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model = model
+        self.name = name
+        self._numbers = {name: action for action, name in enumerate(model.action_names)}
+
+    def stationary(self, said: Sequence[object]) -> Behaviour:
+        if not any(issubclass(kind, Mapping) for kind in set(map(type, said))):
+            return Behaviour(self.name, self.choices(said))
+        weights = np.zeros(self.model.choice_count)
+        for state in np.flatnonzero(~self.model.is_terminal).tolist():
+            mix = said[state]
+            self._weigh(state, mix if isinstance(mix, Mapping) else {mix: 1}, weights)
+        return _drawn(self.model, self.name, weights)
+
+    def by_step(self, said_at: Callable[[int], Sequence[object]], horizon: int) -> Behaviour:
+        starts = self.model.choice_starts
+        kind = np.min_scalar_type(np.diff(starts).max())
+        schedule = np.empty((horizon, self.model.state_count), kind)
+        for step in reversed(range(horizon)):
+            choices = self.choices(said_at(step))
+            schedule[step] = np.maximum(choices - starts[:-1], 0)
+        return Behaviour(self.name, choices, schedule)
+
+    def choices(self, said: Sequence[object]) -> Indices:
+        model = self.model
+        wanted = np.fromiter(map(self._action_of, said), np.int32, model.state_count)
+        offered = np.flatnonzero(model.choice_actions == wanted[model.choice_states])
+        choices = np.full(model.state_count, -1, np.int32)
+        choices[model.choice_states[offered]] = offered
+        faulty = np.flatnonzero((choices < 0) & ~model.is_terminal).tolist()
+        if faulty:
+            raise self._fault(faulty[0], said[faulty[0]], len(faulty) - 1)
+        return choices
+
+    def _weigh(self, state: int, mix: Mapping[Any, Any], weights: Floats) -> None:
+        own = self.model.choices_of(state)
+        offered = {int(self.model.choice_actions[choice]): choice for choice in own}
+        for action, chance in mix.items():
+            if not (isinstance(chance, Real) and float(chance) >= 0):
+                raise self._error(f"gives `{action}` the probability {chance!r}", state)
+            if self._action_of(action) in offered:
+                weights[offered[self._action_of(action)]] += float(chance)
+            elif chance:
+                raise self._fault(state, action)
+        total = math.fsum(weights[own.start : own.stop])
+        if abs(total - 1) > PROBABILITY_TOLERANCE:
+            raise self._error(f"has probabilities that add up to {total:.12g}, not 1,", state)
+        weights[own.start : own.stop] /= total
+
+    def _action_of(self, said: object) -> int:
+        if said is None:
+            return -1
+        name = said if type(said) is str else _action_name(said)
+        if name not in self._numbers:
+            self._numbers[name] = self._spaceless.get("".join(composed(name).split()), -1)
+        return self._numbers[name]
+
+    @cached_property
+    def _spaceless(self) -> dict[str, int]:
+        """Actions with arguments, which people space in many ways."""
+        named = zip(self.model.action_names, self.model.actions, strict=True)
+        return {
+            "".join(name.split()) if action.arguments else name: number
+            for number, (name, action) in enumerate(named)
+        }
+
+    def _fault(self, state: int, said: object, others: int = 0) -> MdpspecError:
+        offered = [self.model.action_name(choice) for choice in self.model.choices_of(state)]
+        rest = f" That state offers {_listed(offered)}."
+        if others:
+            rest += f" The policy fails in {counted(others, 'other state')} too."
+        if said is None:
+            return self._error("gives no action", state, rest)
+        return self._error(f"takes `{_action_name(said)}`, which is not offered,", state, rest)
+
+    def _error(self, deed: str, state: int, rest: str = "") -> MdpspecError:
+        subject = "The policy" if self.name == "given" else f"The policy `{self.name}`"
+        return MdpspecError(f"{subject} {deed} in `{self.model.states[state]}`.{rest}")
+
+
+def _action_name(said: object) -> str:
+    """`("order", 4)` stands for `order(4)`."""
+    if isinstance(said, tuple) and said and not isinstance(said, Action):
+        return str(Action(str(said[0]), said[1:]))
+    return str(said)
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [f"`{name}`" for name in names]
+    if len(shown) > MOST_LISTED:
+        shown[MOST_LISTED - 2 : -1] = ["..."]
+    return ", ".join(shown)
+
+
+def _from_mapping(reader: _Reader, policy: Mapping[Any, Any]) -> Behaviour:
+    states = reader.model.states
+    numbers = {name: state for state, name in enumerate(states)}
+    said: list[object] = [None] * len(states)
+    for name, action in policy.items():
+        state = numbers.get(name if type(name) is str else str(name))
+        said[find_state(states, name) if state is None else state] = action
+    return reader.stationary(said)
+
+
+def _from_policy(reader: _Reader, policy: Policy) -> Behaviour:
+    """The policy may know more states than the model has."""
+    numbers = {name: state for state, name in enumerate(policy.states)}
+    places = [numbers.get(name) for name in reader.model.states]
+    horizon = reader.model.criterion.horizon
+
+    def said_at(step: int) -> list[object]:
+        return [None if place is None else policy.action_at(step, place) for place in places]
+
+    if horizon is None or policy.horizon is None:
+        return reader.stationary(said_at(0))
+    skipped = policy.horizon - horizon
+    if skipped < 0:
+        raise MdpspecError(
+            f"The policy plans for {counted(policy.horizon, 'step')}, "
+            f"but the horizon is {horizon:,}."
+        )
+    return reader.by_step(lambda step: said_at(skipped + step), horizon)
+
+
+def _from_function(reader: _Reader, function: Callable[..., Any]) -> Behaviour:
+    model = reader.model
+    variables, is_timed = _asked_for(function, model)
+
+    def said_with(**timing: int) -> list[object]:
+        if variables is None:
+            named = zip(model.states, model.is_terminal.tolist(), strict=True)
+            return [None if ends else function(name, **timing) for name, ends in named]
+        rows = zip(_rows(model, variables), model.is_terminal.tolist(), strict=True)
+        return [None if ends else function(**row, **timing) for row, ends in rows]
+
+    if not is_timed:
+        return reader.stationary(said_with())
+    horizon = model.criterion.horizon
+    if horizon is None:
+        raise UsageError(f"The policy asks for `{STEPS_LEFT}`, but the model has no horizon.")
+    return reader.by_step(lambda step: said_with(steps_left=horizon - step), horizon)
+
+
+def _asked_for(function: Callable[..., Any], model: Model) -> tuple[list[str] | None, bool]:
+    """The variables that `function` takes, or None for the name; and if it takes the steps left."""
+    known = [variable.name for variable in model.states.variables]
+    try:
+        asked = dict(inspect.signature(function).parameters)
+    except ValueError:  # some built-in functions have no signature
+        return None, False
+    is_timed = STEPS_LEFT not in known and asked.pop(STEPS_LEFT, None) is not None
+    kinds = [each.kind for each in asked.values()]
+    needed = [
+        name
+        for name, each in asked.items()
+        if each.default is each.empty and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    ]
+    by_keyword = set(needed) <= set(known) and inspect.Parameter.POSITIONAL_ONLY not in kinds
+    if by_keyword and known and inspect.Parameter.VAR_KEYWORD in kinds:
+        return known, is_timed
+    if by_keyword and (not asked or set(asked) & set(known)):
+        return [name for name in known if name in asked], is_timed
+    if len(needed) <= 1 and kinds[0] <= inspect.Parameter.VAR_POSITIONAL:
+        return None, is_timed
+    other = f", or any of the variables {_listed(known)}" if known else ""
+    raise UsageError(f"A policy function takes the state's name{other}; not {_listed([*asked])}.")
+
+
+def _rows(model: Model, variables: list[str]) -> Iterator[dict[str, Value]]:
+    takes_all = len(variables) == len(model.states.variables)
+    for first in range(0, model.state_count, NAMES_PER_BATCH):
+        for row in model.states.values_between(first, first + NAMES_PER_BATCH):
+            yield row if takes_all or not row else {name: row[name] for name in variables}

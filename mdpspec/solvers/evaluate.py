@@ -1,0 +1,185 @@
+"""The value of a given policy, and how far it falls short of the best.
+
+A stationary policy leaves a model with one choice a state, whose optimal values are the policy's
+own. So each criterion's solver and proof serve here unchanged.
+"""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
+from mdpspec.model.expectation import expected
+from mdpspec.model.model import Model
+from mdpspec.policy.evaluation import Evaluation, gaps
+from mdpspec.policy.given import OPTIMAL, Behaviour, PolicyLike, behaviour_of
+from mdpspec.solvers.answer import Answer
+from mdpspec.solvers.optimize import conclude, optimize
+from mdpspec.solvers.restrict import randomised, restricted, with_openings
+from mdpspec.solvers.tolerance import default_tolerance
+
+# A proved loss adds two errors to a difference that may be off by as much again.
+ERRORS_IN_A_LOSS = 4
+ROUNDING = 1e-12
+
+
+def evaluate(model: Model, policy: PolicyLike, tolerance: float | None = None) -> Evaluation:
+    """The exact values of a policy, and its loss against the best.
+
+    `policy` is the name of one in the spec, `random`, `optimal`, a saved file, a `Policy` or
+    `Solution`, a dict from states to actions, or a function of the state's name or variables.
+    """
+    given = None if means_optimal(model, policy) else behaviour_of(model, policy)
+    tolerance = default_tolerance(model) if tolerance is None else tolerance
+    sharper = tolerance / ERRORS_IN_A_LOSS
+    best = optimize(model, tolerance=sharper)
+    given = given or Behaviour(OPTIMAL, best.choices, best.schedule)
+    own = behaviour_values(model, given, sharper)
+    reached = ERRORS_IN_A_LOSS * max(best.tolerance, own.tolerance)
+    own = replace(own, loss_bound=shortfall(best, own), tolerance=reached)
+    solution = conclude(model, own, ({"method": "evaluate", **own.work},))
+    parts = {field.name: getattr(solution, field.name) for field in fields(solution)}
+    return Evaluation(
+        **parts,
+        choice_weights=given.weights,
+        name=given.name,
+        best=conclude(model, replace(best, tolerance=reached), ({"method": "exact"},)),
+        differing=_differing(model, given, best, own),
+    )
+
+
+def means_optimal(model: Model, policy: PolicyLike) -> bool:
+    return isinstance(policy, str) and policy == OPTIMAL and OPTIMAL not in model.policies
+
+
+def policy_values(
+    model: Model,
+    choices: Indices,
+    tolerance: float | None = None,
+    schedule: Unsigned | None = None,
+) -> Answer:
+    """A policy's own values and Q-values, with `error_bound` against those and no `loss_bound`.
+
+    The default tolerance is sharp enough for `shortfall` to prove a policy optimal, if the best
+    values are as sharp.
+    """
+    if tolerance is None:
+        tolerance = default_tolerance(model) / ERRORS_IN_A_LOSS
+    return behaviour_values(model, Behaviour("given", choices, schedule), tolerance)
+
+
+def shortfall(best: Answer, own: Answer) -> float | None:
+    """A proved bound on what the policy of `own` loses, from any state."""
+    if best.error_bound is None or own.error_bound is None:
+        return None
+    gap = float(np.max(gaps(best.state_values, own.state_values)))
+    return max(gap, 0.0) * (1 + ROUNDING) + best.error_bound + own.error_bound
+
+
+def behaviour_values(model: Model, given: Behaviour, tolerance: float) -> Answer:
+    if given.schedule is not None:
+        from mdpspec.solvers.horizon import follow
+
+        return replace(follow(model, given.schedule, tolerance), loss_bound=None)
+    weights = given.weights
+    chain = restricted(model, given.choices) if weights is None else randomised(model, weights)
+    if model.criterion.horizon is None:
+        own = optimize(chain, tolerance=tolerance)
+        next_values = own.state_values
+    else:
+        own, next_values = _over_horizon(chain, model.criterion.horizon, tolerance)
+    choice_values = _choice_values(model, next_values)
+    _settle_opposed_infinities(model, given, choice_values, tolerance)
+    return replace(
+        own,
+        choices=given.choices,
+        choice_values=choice_values,
+        tied=_tied(model, given, own, choice_values),
+        schedule=None,
+        loss_bound=None,
+    )
+
+
+def _over_horizon(chain: Model, horizon: int, tolerance: float) -> tuple[Answer, Floats]:
+    """The first step is solved apart, since Q-values need the values that follow it."""
+
+    def over(steps: int, final_values: Floats) -> Answer:
+        criterion = replace(chain.criterion, horizon=steps)
+        shorter = replace(chain, criterion=criterion, final_values=final_values)
+        return optimize(shorter, tolerance=tolerance / 2)
+
+    if horizon == 1:
+        return over(1, chain.final_values), chain.final_values
+    rest = over(horizon - 1, chain.final_values)
+    first = over(1, rest.state_values)
+    error_bound = None
+    if first.error_bound is not None and rest.error_bound is not None:
+        error_bound = first.error_bound + rest.error_bound
+    whole = replace(first, error_bound=error_bound, tolerance=first.tolerance + rest.tolerance)
+    return replace(whole, work={}), rest.state_values
+
+
+def _choice_values(model: Model, next_values: Floats) -> Floats:
+    later = expected(model, next_values)
+    if model.criterion.average:
+        return later
+    return model.expected_rewards + model.criterion.discount * later
+
+
+def _settle_opposed_infinities(
+    model: Model, given: Behaviour, choice_values: Floats, tolerance: float
+) -> None:
+    """A choice that may lead to endless gain or endless loss is solved as a state of its own."""
+    unsettled = np.flatnonzero(np.isnan(choice_values)).astype(np.int32)
+    if len(unsettled):
+        wider = with_openings(model, unsettled)
+        if given.weights is None:
+            openings = np.arange(model.choice_count, wider.choice_count, dtype=np.int32)
+            chain = restricted(wider, np.append(given.choices, openings))
+        else:
+            chain = randomised(wider, np.append(given.weights, np.ones(len(unsettled))))
+        values = optimize(chain, tolerance=tolerance).state_values
+        choice_values[unsettled] = values[model.state_count :]
+
+
+def _tied(model: Model, given: Behaviour, own: Answer, choice_values: Floats) -> Flags:
+    """The choices that do as well as the policy's for one step, if the policy then takes over."""
+    taken = given.choices[model.choice_states]
+    tied = (taken >= 0) & _level(choice_values, choice_values[taken])
+    if own.state_biases is not None:
+        biases = model.expected_rewards + expected(model, own.state_biases)
+        tied &= _level(biases, biases[taken])
+    return tied
+
+
+def _level(these: Floats, those: Floats) -> Flags:
+    return np.isclose(these, those, rtol=ROUNDING, atol=0)
+
+
+def _differing(model: Model, given: Behaviour, best: Answer, own: Answer) -> Flags:
+    losing = gaps(best.state_values, own.state_values) > own.tolerance
+    if best.schedule is not None and losing.any():
+        return _differing_at_some_step(model, given, best.schedule)
+    differing = _straying(model, given.taken_at(model, 0), best.tied)
+    if not differing.any():  # each action ties with the best, yet together they make no progress
+        return losing & (given.choices != best.choices)
+    return differing
+
+
+def _differing_at_some_step(model: Model, given: Behaviour, best: Unsigned) -> Flags:
+    differing = np.zeros(model.state_count, np.bool_)
+    values = model.final_values
+    for step in reversed(range(len(best))):
+        choice_values = _choice_values(model, values)
+        choices = np.where(model.is_terminal, -1, model.choice_starts[:-1] + best[step])
+        values = np.where(model.is_terminal, model.terminal_values, choice_values[choices])
+        taken = given.taken_at(model, step)
+        states = model.choice_states[taken]
+        differing[states[~_level(choice_values[taken], values[states])]] = True
+    return differing
+
+
+def _straying(model: Model, taken: Indices, tied: Flags) -> Flags:
+    straying = np.zeros(model.state_count, np.bool_)
+    straying[model.choice_states[taken[~tied[taken]]]] = True
+    return straying
