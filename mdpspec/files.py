@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import charset_normalizer
+
 from mdpspec.diagnostics import MdpspecError, Source, SpecError
 from mdpspec.limits import DEFAULT_LIMITS, Limits
 
@@ -33,6 +35,25 @@ def read_bytes(path: FilePath, limits: Limits = DEFAULT_LIMITS) -> bytes:
         refusal = limits.refusal("file_size", "The file has too many bytes.")
         raise SpecError([refusal], Source(source_name(path)))
     return content
+
+
+def read_source(path: FilePath, limits: Limits = DEFAULT_LIMITS) -> Source:
+    return decoded(read_bytes(path, limits), source_name(path))
+
+
+def decoded(content: bytes, name: str) -> Source:
+    """UTF-8, or the UTF-16 and cp1252 that Windows programs save."""
+    # A one-byte sample turns off guessing by style: the first encoding that fits is taken.
+    text = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+        steps=1,
+        chunk_size=1,
+    ).best()
+    if text is None:
+        raise MdpspecError(f"Cannot read `{name}`: it is not text. Save it as UTF-8.")
+    return Source(name, str(text))
 
 
 @contextmanager

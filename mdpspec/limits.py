@@ -14,6 +14,7 @@ class Limits:
     states: int = 20_000_000
     choices: int = 80_000_000
     outcomes: int = 200_000_000
+    graph_edges: int = 5_000_000
     unrolled: int = 1_000_000
     nesting: int = 100
     file_size: int = 500_000_000

@@ -12,6 +12,10 @@ Part = TypeVar("Part")
 
 
 def core_count() -> int:
+    """The cores to work on: all, unless the variable MDPSPEC_THREADS gives a number."""
+    wanted = os.environ.get("MDPSPEC_THREADS", "")
+    if wanted.isdecimal() and int(wanted):
+        return int(wanted)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

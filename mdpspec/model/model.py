@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpspec.diagnostics import Diagnostic, Source, counted
+from mdpspec.limits import DEFAULT_LIMITS, Limits
 from mdpspec.model.arrays import Flags, Floats, Indices, owners_of
 from mdpspec.model.criterion import Criterion
 from mdpspec.model.names import Action, States
@@ -56,6 +57,7 @@ class Model:
     # Each gives a choice for every state, -1 in a terminal one, or raises `SpecError`.
     policies: Mapping[str, Callable[[], Indices]] = field(default_factory=dict)
     source: Source = field(default_factory=lambda: Source("<model>"))
+    limits: Limits = DEFAULT_LIMITS
     warnings: tuple[Diagnostic, ...] = ()
     notes: tuple[str, ...] = ()  # how the source was understood, for every summary to repeat
 

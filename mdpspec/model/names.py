@@ -66,6 +66,7 @@ class States(Sequence[str]):
     """The names of a model's states, in declared order."""
 
     variables: tuple[Variable, ...] = ()
+    variable_names: tuple[str, ...] = ()
 
     @abstractmethod
     def between(self, first: int, stop: int) -> list[str]:
@@ -85,7 +86,7 @@ class States(Sequence[str]):
 
     def find_by(self, values: Mapping[str, Value]) -> int:
         """The number of the state whose variables have these values."""
-        names = [variable.name for variable in self.variables]
+        names = self.variable_names
         if not names:
             raise UnknownNameError("This model has no variables: ask for a state by its name.")
         if set(values) != set(names):
@@ -128,8 +129,9 @@ def _plain(value: object) -> Value:
 
 
 class ListedStates(States):
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], variable_names: Iterable[str] = ()) -> None:
         self._names = list(names)
+        self.variable_names = tuple(variable_names)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -174,6 +176,7 @@ class VariableStates(States):
         self, variables: Sequence[Variable], positions: Sequence[Unsigned], has_end: bool
     ) -> None:
         self.variables = tuple(variables)
+        self.variable_names = tuple(variable.name for variable in variables)
         self.positions = tuple(positions)
         self.has_end = has_end
         self.row_count = len(positions[0]) if positions else 1
