@@ -1,0 +1,1 @@
+"""Exact methods and their proof, for a discount below 1."""
