@@ -10,12 +10,8 @@ import numpy as np
 from mdpspec.diagnostics import counted
 from mdpspec.model.arrays import Flags, Floats
 from mdpspec.policy.policy import ByState
+from mdpspec.policy.regret import gaps
 from mdpspec.policy.solution import Solution
-
-
-def gaps(best: Floats, own: Floats) -> Floats:
-    """`best - own`, where equal infinities are 0 apart."""
-    return np.subtract(best, own, out=np.zeros(len(own)), where=best != own)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

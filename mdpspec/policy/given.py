@@ -53,6 +53,11 @@ class Behaviour:
         return choices[~model.is_terminal]
 
 
+def means_optimal(model: Model, policy: PolicyLike) -> bool:
+    """Whether the caller must solve the model to learn what `policy` stands for."""
+    return isinstance(policy, str) and policy == OPTIMAL and OPTIMAL not in model.policies
+
+
 def behaviour_of(model: Model, policy: PolicyLike) -> Behaviour:
     if isinstance(policy, str | os.PathLike):
         return _named(model, os.fspath(policy))

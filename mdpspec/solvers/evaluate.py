@@ -11,16 +11,19 @@ import numpy as np
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.expectation import expected
 from mdpspec.model.model import Model
-from mdpspec.policy.evaluation import Evaluation, gaps
-from mdpspec.policy.given import OPTIMAL, Behaviour, PolicyLike, behaviour_of
+from mdpspec.policy.evaluation import Evaluation
+from mdpspec.policy.given import OPTIMAL, Behaviour, PolicyLike, behaviour_of, means_optimal
+from mdpspec.policy.regret import gaps, regrets
+from mdpspec.policy.solution import Solution
 from mdpspec.solvers.answer import Answer
+from mdpspec.solvers.lookahead import look_ahead
 from mdpspec.solvers.optimize import conclude, optimize
 from mdpspec.solvers.restrict import randomised, restricted, with_openings
+from mdpspec.solvers.ties import TIE_WIDTH, rank
 from mdpspec.solvers.tolerance import default_tolerance
 
 # A proved loss adds two errors to a difference that may be off by as much again.
 ERRORS_IN_A_LOSS = 4
-ROUNDING = 1e-12
 
 
 def evaluate(model: Model, policy: PolicyLike, tolerance: float | None = None) -> Evaluation:
@@ -39,17 +42,14 @@ def evaluate(model: Model, policy: PolicyLike, tolerance: float | None = None) -
     own = replace(own, loss_bound=shortfall(best, own), tolerance=reached)
     solution = conclude(model, own, ({"method": "evaluate", **own.work},))
     parts = {field.name: getattr(solution, field.name) for field in fields(solution)}
+    optimum = conclude(model, replace(best, tolerance=reached), ({"method": "exact"},))
     return Evaluation(
         **parts,
         choice_weights=given.weights,
         name=given.name,
-        best=conclude(model, replace(best, tolerance=reached), ({"method": "exact"},)),
-        differing=_differing(model, given, best, own),
+        best=optimum,
+        differing=_differing(given, optimum, solution),
     )
-
-
-def means_optimal(model: Model, policy: PolicyLike) -> bool:
-    return isinstance(policy, str) and policy == OPTIMAL and OPTIMAL not in model.policies
 
 
 def policy_values(
@@ -73,7 +73,7 @@ def shortfall(best: Answer, own: Answer) -> float | None:
     if best.error_bound is None or own.error_bound is None:
         return None
     gap = float(np.max(gaps(best.state_values, own.state_values)))
-    return max(gap, 0.0) * (1 + ROUNDING) + best.error_bound + own.error_bound
+    return max(gap, 0.0) * (1 + TIE_WIDTH) + best.error_bound + own.error_bound
 
 
 def behaviour_values(model: Model, given: Behaviour, tolerance: float) -> Answer:
@@ -153,33 +153,35 @@ def _tied(model: Model, given: Behaviour, own: Answer, choice_values: Floats) ->
 
 
 def _level(these: Floats, those: Floats) -> Flags:
-    return np.isclose(these, those, rtol=ROUNDING, atol=0)
+    return np.isclose(these, those, rtol=TIE_WIDTH, atol=0)
 
 
-def _differing(model: Model, given: Behaviour, best: Answer, own: Answer) -> Flags:
-    losing = gaps(best.state_values, own.state_values) > own.tolerance
+def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
+    model = best.model
+    losing = model.criterion.sign * gaps(best.state_values, own.state_values) > own.tolerance
     if best.schedule is not None and losing.any():
-        return _differing_at_some_step(model, given, best.schedule)
-    differing = _straying(model, given.taken_at(model, 0), best.tied)
+        return _differing_at_some_step(model, given, len(best.schedule))
+    # Two Q-values that are nearer than their errors may well be a tie.
+    worse = regrets(best) > 2 * (best.error_bound or 0.0)
+    differing = _owning(model, given.taken_at(model, 0), worse)
     if not differing.any():  # each action ties with the best, yet together they make no progress
         return losing & (given.choices != best.choices)
     return differing
 
 
-def _differing_at_some_step(model: Model, given: Behaviour, best: Unsigned) -> Flags:
+def _differing_at_some_step(model: Model, given: Behaviour, horizon: int) -> Flags:
+    """A solution holds the ties of its first step only, so those of the others are found again."""
     differing = np.zeros(model.state_count, np.bool_)
     values = model.final_values
-    for step in reversed(range(len(best))):
-        choice_values = _choice_values(model, values)
-        choices = np.where(model.is_terminal, -1, model.choice_starts[:-1] + best[step])
-        values = np.where(model.is_terminal, model.terminal_values, choice_values[choices])
-        taken = given.taken_at(model, step)
-        states = model.choice_states[taken]
-        differing[states[~_level(choice_values[taken], values[states])]] = True
+    for step in reversed(range(horizon)):
+        ranking = rank(model, look_ahead(model, values))
+        differing |= _owning(model, given.taken_at(model, step), ~ranking.tied)
+        values = ranking.values
     return differing
 
 
-def _straying(model: Model, taken: Indices, tied: Flags) -> Flags:
-    straying = np.zeros(model.state_count, np.bool_)
-    straying[model.choice_states[taken[~tied[taken]]]] = True
-    return straying
+def _owning(model: Model, taken: Indices, marked: Flags) -> Flags:
+    """The states of those choices in `taken` that are marked."""
+    owning = np.zeros(model.state_count, np.bool_)
+    owning[model.choice_states[taken[marked[taken]]]] = True
+    return owning

@@ -1,0 +1,166 @@
+"""Episodes drawn from a model, many side by side so that their memory reads overlap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpspec.kernels import inline_kernel, kernel
+from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
+from mdpspec.model.model import Model
+from mdpspec.policy.given import Behaviour
+
+DRAWS_PER_CALL = 1 << 16
+
+
+class Lottery(NamedTuple):
+    """Walker's alias table for each row: pick an entry alike, then keep it or take its alias."""
+
+    starts: Indices
+    kept: Floats
+    aliases: Indices
+
+
+class Course(NamedTuple):
+    """A model and a policy, as the kernel reads them. Arrays that do not apply are empty."""
+
+    choices: Indices
+    schedule: Unsigned
+    choice_lottery: Lottery
+    choice_rewards: Floats
+    choice_nodes: Indices
+    outcome_lottery: Lottery
+    outcome_targets: Indices
+    outcome_rewards: Floats
+    is_terminal: Flags
+    most_draws: int  # in one step
+
+
+class Lanes(NamedTuple):
+    """Episodes under way. The first entries of `running` list those that have not ended."""
+
+    running: Indices
+    states: Indices
+    totals: Floats
+    lengths: Floats
+    last_choices: Indices
+
+
+@kernel
+def _pair_off(starts: Indices, kept: Floats, aliases: Indices) -> None:
+    """Turn the probabilities in `kept` into alias tables, in one sweep of each row."""
+    for row in range(len(starts) - 1):
+        first, stop = starts[row], starts[row + 1]
+        for entry in range(first, stop):
+            kept[entry] *= stop - first
+        donor = first
+        for entry in range(first, stop):
+            needy = entry
+            while kept[needy] < 1 and aliases[needy] == needy:
+                while donor < stop and kept[donor] < 1:
+                    donor += 1
+                if donor == stop:  # only rounding is left over
+                    break
+                aliases[needy] = donor
+                kept[donor] -= 1 - kept[needy]
+                if donor > entry:
+                    break
+                needy = donor
+
+
+@inline_kernel
+def _drawn(starts: Indices, kept: Floats, aliases: Indices, row: int, uniform: float) -> int:
+    spot = uniform * (starts[row + 1] - starts[row])
+    entry = starts[row] + int(spot)
+    return entry if spot - int(spot) < kept[entry] else aliases[entry]  # type: ignore[no-any-return]
+
+
+@kernel
+def _advance(
+    course: Course, lanes: Lanes, count: int, step: int, stop: int, discount: float, draws: Floats
+) -> tuple[int, int, int]:
+    """Step `count` episodes until `stop` or the end of `draws`; give count, step and draws used."""
+    choice_starts, choice_kept, choice_aliases = course.choice_lottery
+    outcome_starts, outcome_kept, outcome_aliases = course.outcome_lottery
+    running, states, totals, lengths, last_choices = lanes
+    state_count, used = len(course.choices), 0
+    weight = discount ** float(step)
+    while count and step < stop and used + count * course.most_draws <= len(draws):
+        going_on = 0
+        for place in range(count):
+            lane = running[place]
+            state = states[lane]
+            choice = course.choices[state]
+            if len(course.schedule):
+                choice = choice_starts[state] + course.schedule[step, state]
+            elif choice < 0:
+                choice = _drawn(choice_starts, choice_kept, choice_aliases, state, draws[used])
+                used += 1
+            reward = course.choice_rewards[choice]
+            target = state_count + course.choice_nodes[choice]
+            while target >= state_count:
+                node = target - state_count
+                outcome = _drawn(outcome_starts, outcome_kept, outcome_aliases, node, draws[used])
+                used += 1
+                target = course.outcome_targets[outcome]
+                if len(course.outcome_rewards):
+                    reward += course.outcome_rewards[outcome]
+            totals[lane] += weight * reward
+            states[lane], last_choices[lane] = target, choice
+            if course.is_terminal[target]:
+                lengths[lane] = step + 1
+            else:
+                running[going_on] = lane
+                going_on += 1
+        count, step, weight = going_on, step + 1, weight * discount
+    return count, step, used
+
+
+def _lottery(starts: Indices, probabilities: Floats | None) -> Lottery:
+    if probabilities is None:
+        return Lottery(starts, np.zeros(0), np.zeros(0, np.int32))
+    lottery = Lottery(starts, probabilities.copy(), np.arange(len(probabilities), dtype=np.int32))
+    _pair_off(*lottery)
+    return lottery
+
+
+def course_of(model: Model, behaviour: Behaviour) -> Course:
+    return Course(
+        behaviour.choices,
+        np.zeros((0, 0), np.uint8) if behaviour.schedule is None else behaviour.schedule,
+        _lottery(model.choice_starts, behaviour.weights),
+        model.choice_rewards,
+        model.choice_nodes,
+        _lottery(model.outcome_starts, model.outcome_probabilities),
+        model.outcome_targets,
+        model.outcome_rewards,
+        model.is_terminal,
+        len(model.layer_starts),
+    )
+
+
+class Walker:
+    """A batch of episodes, all at the same step."""
+
+    def __init__(self, course: Course, starts: Indices, random: np.random.Generator) -> None:
+        size = len(starts)
+        running = np.flatnonzero(~course.is_terminal[starts]).astype(np.int32)
+        self.lanes = Lanes(running, starts.copy(), np.zeros(size), np.zeros(size), starts.copy())
+        self.count = len(running)
+        self.step = 0
+        self._course = course
+        self._random = random
+        self._draws = np.zeros(0)
+
+    def advance(self, stop: int, discount: float) -> None:
+        """Walk on a short way towards step `stop`, adding discounted rewards to the totals."""
+        for_a_step = self.count * self._course.most_draws
+        if len(self._draws) < for_a_step:
+            wanted = min(for_a_step * (stop - self.step), max(DRAWS_PER_CALL, for_a_step))
+            self._draws = self._random.random(wanted)
+        self.count, self.step, used = _advance(
+            self._course, self.lanes, self.count, self.step, stop, discount, self._draws
+        )
+        self._draws = self._draws[used:]
+
+    def is_before(self, stop: int) -> bool:
+        return self.count > 0 and self.step < stop
