@@ -1,0 +1,43 @@
+"""What a learner knows at one moment: its table, and the greedy policy of that table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdpspec.model.arrays import Flags, Floats, Unsigned
+from mdpspec.model.model import Model
+from mdpspec.solvers.answer import Estimate
+from mdpspec.solvers.approach import with_progress
+from mdpspec.solvers.lookahead import Lookahead
+from mdpspec.solvers.ties import Ranking, rank
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Checkpoint(Estimate):
+    tied: Flags
+    updates: int
+    episodes: int | None = None
+    mean_return: float | None = None  # of the episodes since the last checkpoint
+    trace: tuple[str, ...] = ()
+
+
+def ranked(model: Model, table: Floats) -> Ranking:
+    return rank(model, Lookahead(choice_values=table, sizes=np.abs(table), rounding=0.0))
+
+
+def greedy(model: Model, table: Floats, updates: int) -> Checkpoint:
+    """Take the best action of each state; among equals, one that makes progress."""
+    ranking = ranked(model, table)
+    return Checkpoint(
+        choices=with_progress(model, ranking.choices, ranking.tied, model.is_terminal),
+        state_values=ranking.values,
+        choice_values=table,
+        tied=ranking.tied,
+        updates=updates,
+    )
+
+
+def blank_schedule(model: Model) -> Unsigned:
+    most = int(np.diff(model.choice_starts).max())
+    shape = model.criterion.horizon or 1, model.state_count
+    return np.zeros(shape, np.min_scalar_type(max(most - 1, 0)))

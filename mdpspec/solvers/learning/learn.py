@@ -1,0 +1,60 @@
+"""Run a learner: alone and judged, or as the first stage of the default solve."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mdpspec.model.model import Model
+from mdpspec.policy.solution import Solution, Stage
+from mdpspec.solvers.learning.backwards import learn_backwards
+from mdpspec.solvers.learning.checkpoint import Checkpoint
+from mdpspec.solvers.learning.rounds import Budget, learn_in_rounds
+from mdpspec.solvers.learning.settings import LEARNERS, Q_LEARNING, Settings
+from mdpspec.solvers.optimize import conclude
+
+__all__ = ["LEARNERS", "first_stage", "learn", "train"]
+
+ALONE = Budget(300_000_000, precision=1e-6, least=30_000_000)
+FIRST_STAGE = Budget(20_000_000, precision=1e-2, least=1_000_000)
+# A model this small is solved before Numba would have loaded, so it learns uncompiled too.
+MOST_TINY_OUTCOMES = 5_000
+TINY_FIRST_STAGE = Budget(60_000, precision=1e-2, least=2_000)
+
+
+def learn(model: Model, method: str, seed: int, tolerance: float, settings: Settings) -> Solution:
+    """A learner alone. The values are its estimates; the bounds and the history are the truth."""
+    from mdpspec.solvers.learning.judge import Judge
+
+    settings.check_fit(method)
+    run = train(model, method, seed, settings)
+    last, answer, history = Judge(model, tolerance).follow(run)
+    return replace(conclude(model, answer, [_stage(method, last)]), history=history)
+
+
+def first_stage(model: Model, seed: int, settings: Settings) -> tuple[Checkpoint, Stage] | None:
+    """Q-learning on a small budget, unchecked. None if there is nothing to learn."""
+    settings.check_fit(Q_LEARNING)
+    if not model.choice_count:
+        return None
+    budget = TINY_FIRST_STAGE if model.stored_outcomes <= MOST_TINY_OUTCOMES else FIRST_STAGE
+    [last] = deque(train(model, Q_LEARNING, seed, settings, budget), maxlen=1)
+    return last, _stage(Q_LEARNING, last)
+
+
+def train(
+    model: Model, method: str, seed: int, settings: Settings, budget: Budget = ALONE
+) -> Iterator[Checkpoint]:
+    """The checkpoints of one run. A learner that does not fit is refused before the first."""
+    if settings.walks_episodes(method):
+        from mdpspec.solvers.learning.episodes import learn_in_episodes
+
+        return learn_in_episodes(model, method, seed, settings)
+    if settings.updates is not None:
+        budget = Budget(int(settings.updates), is_exact=True)
+    learner = learn_in_rounds if model.criterion.horizon is None else learn_backwards
+    return learner(model, seed, budget)
+
+
+def _stage(method: str, last: Checkpoint) -> Stage:
+    stage: Stage = {"method": method, "updates": last.updates}
+    return stage if last.episodes is None else {**stage, "episodes": last.episodes}

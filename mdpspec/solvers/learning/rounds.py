@@ -1,0 +1,117 @@
+"""Q-learning that needs no tuning: rounds of phases, each round twice the work of the last.
+
+A round reports the mean of its tables. Both its number of phases, which carries values far, and
+its draws a phase, which makes them sharp, grow as the root of its work. No constant depends on
+the size of the rewards.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from mdpspec.model.arrays import Floats
+from mdpspec.model.model import Model
+from mdpspec.solvers.learning.checkpoint import Checkpoint, greedy
+from mdpspec.solvers.learning.phases import AVERAGE_STEP, MOST_DRAWS, Table
+
+FIRST_PHASES = 4
+FIRST_DRAWS = 4
+# An action that has not been the best in this round gets one in so many of the draws.
+OUTSIDER_SHARE = 8
+ENDLESS = 2**62
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Work is counted, never timed, so that a seed gives the same result on any machine."""
+
+    updates: int
+    is_exact: bool = False  # make just that many; otherwise all work counts, and fewer may do
+    precision: float = 0.0  # the table has settled once it moves by less than this share
+    least: int = 0  # updates before a table that is subject to chance may count as settled
+
+    def toll(self, model: Model) -> int:
+        return 0 if self.is_exact else model.stored_outcomes + model.node_count + 10
+
+
+def fewest_draws(model: Model) -> int:
+    """Enough that finding the drawn outcomes does not take longer than learning from them."""
+    return max(2, len(model.outcome_targets) // (4 * max(model.node_count, 1)))
+
+
+def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpoint]:
+    table = Table(model, seed, budget.updates, budget.toll(model))
+    if not model.criterion.average:
+        table.state_values[:] = model.criterion.discount * model.terminal_values
+    least = budget.least if table.is_uncertain.any() else 0
+    spent, earlier = 0, None
+    for number in count():
+        growth, before = math.sqrt(2) ** number, table.budget
+        is_last = before < 6 * spent
+        phases = ENDLESS if is_last else round(FIRST_PHASES * growth)
+        latest = _round(table, phases, min(round(FIRST_DRAWS * growth), MOST_DRAWS))
+        yield latest
+        if not table.budget:
+            return
+        may_stop = not budget.is_exact and table.updates >= least
+        if may_stop and earlier and _has_settled(model, earlier, latest, budget.precision):
+            return
+        spent, earlier = before - table.budget, latest
+
+
+def _round(table: Table, phases: int, draws: int) -> Checkpoint:
+    model, fewest = table.model, fewest_draws(table.model)
+    _share_draws(table, max(draws // OUTSIDER_SHARE, fewest), max(draws, fewest))
+    if model.criterion.average:
+        table.values -= table.values[0]  # only differences matter, and these stay small
+    began = (table.values if model.criterion.average else table.state_values).copy()
+    table.sums[:] = 0.0
+    table.run(phases, np.zeros((1, model.state_count), np.int32))
+    done = max(table.phases, 1)
+    means = table.choice_values(table.sums / done if table.phases else table.node_values)
+    rises = (table.values[: len(began)] - began) / done
+    if model.criterion.average:
+        return with_gains(model, greedy(model, means, table.updates), rises / AVERAGE_STEP)
+    return greedy(model, means + _still_to_come(model, rises), table.updates)
+
+
+def _share_draws(table: Table, fewest: int, most: int) -> None:
+    """Spend draws where they matter: one where the outcome is sure, few on actions far behind."""
+    table.draws[:] = most
+    if table.updates:
+        table.draws[table.model.choice_nodes] = fewest
+        table.draws[table.model.layer_starts[1] :] = most
+    table.draws[~table.is_uncertain] = 1
+    table.restart(most)
+
+
+def _still_to_come(model: Model, rises: Floats) -> float:
+    """A rise that all states share goes on, fading by the discount; add it up rather than wait."""
+    shared = min(max(0.0, rises.min()), rises.max())
+    return shared / (1 - model.criterion.discount) if shared and model.criterion.discount < 1 else 0
+
+
+def with_gains(model: Model, relative: Checkpoint, gains: Floats) -> Checkpoint:
+    """Report long-run averages, given those of states and nodes; the table becomes the bias."""
+    values = np.where(model.is_terminal, 0.0, relative.state_values)
+    return replace(
+        relative,
+        state_values=gains[: model.state_count],
+        choice_values=gains[model.state_count :][model.choice_nodes],
+        state_biases=values - values.mean(),
+    )
+
+
+def _has_settled(model: Model, earlier: Checkpoint, latest: Checkpoint, precision: float) -> bool:
+    """Whether the values stand still, and no action is behind by less than its lag has moved."""
+    if not np.array_equal(earlier.choices, latest.choices):
+        return False
+    moves = latest.choice_values - earlier.choice_values
+    if np.abs(moves).max(initial=0.0) > precision * np.abs(latest.choice_values).max(initial=0.0):
+        return False
+    taken = latest.choices[model.choice_states]
+    lags = latest.choice_values[taken] - latest.choice_values
+    return bool(np.all(latest.tied | (lags > 4 * np.abs(moves[taken] - moves))))
