@@ -1,6 +1,6 @@
 """What a learner knows at one moment: its table, and the greedy policy of that table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,3 +41,14 @@ def blank_schedule(model: Model) -> Unsigned:
     most = int(np.diff(model.choice_starts).max())
     shape = model.criterion.horizon or 1, model.state_count
     return np.zeros(shape, np.min_scalar_type(max(most - 1, 0)))
+
+
+def with_gains(model: Model, relative: Checkpoint, gains: Floats) -> Checkpoint:
+    """Report long-run averages, given those of states and nodes; the table becomes the bias."""
+    values = np.where(model.is_terminal, 0.0, relative.state_values)
+    return replace(
+        relative,
+        state_values=gains[: model.state_count],
+        choice_values=gains[model.state_count :][model.choice_nodes],
+        state_biases=values - values.mean(),
+    )

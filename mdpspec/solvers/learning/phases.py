@@ -44,6 +44,18 @@ class Rows(NamedTuple):
     outcome_rewards: Floats
 
 
+def rows_of(model: Model) -> Rows:
+    return Rows(
+        unsigned(model.choice_starts),
+        model.choice_rewards,
+        unsigned(model.choice_nodes),
+        unsigned(model.outcome_starts),
+        unsigned(model.outcome_targets),
+        model.outcome_probabilities,
+        model.outcome_rewards,
+    )
+
+
 @inline_kernel
 def _sample_node(rows: Rows, values: Floats, node: int, count: int, offset: float) -> float:
     outcome, last = int(rows.outcome_starts[node]), int(rows.outcome_starts[node + 1]) - 1
@@ -134,15 +146,7 @@ class Table:
         self._counters = np.array([0, model.node_count, 0, budget], np.int64)
         self._toll = toll
         self._random = np.random.default_rng(seed)
-        self._rows = Rows(
-            unsigned(model.choice_starts),
-            model.choice_rewards,
-            unsigned(model.choice_nodes),
-            unsigned(model.outcome_starts),
-            unsigned(model.outcome_targets),
-            model.outcome_probabilities,
-            model.outcome_rewards,
-        )
+        self._rows = rows_of(model)
         self._most, self._shift, self._visited_all = 1, 0.0, False
 
     @property

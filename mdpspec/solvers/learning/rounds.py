@@ -7,14 +7,14 @@ the size of the rewards.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from mdpspec.model.arrays import Floats
 from mdpspec.model.model import Model
-from mdpspec.solvers.learning.checkpoint import Checkpoint, greedy
+from mdpspec.solvers.learning.checkpoint import Checkpoint, greedy, with_gains
 from mdpspec.solvers.learning.phases import AVERAGE_STEP, MOST_DRAWS, Table
 
 FIRST_PHASES = 4
@@ -92,17 +92,6 @@ def _still_to_come(model: Model, rises: Floats) -> float:
     """A rise that all states share goes on, fading by the discount; add it up rather than wait."""
     shared = min(max(0.0, rises.min()), rises.max())
     return shared / (1 - model.criterion.discount) if shared and model.criterion.discount < 1 else 0
-
-
-def with_gains(model: Model, relative: Checkpoint, gains: Floats) -> Checkpoint:
-    """Report long-run averages, given those of states and nodes; the table becomes the bias."""
-    values = np.where(model.is_terminal, 0.0, relative.state_values)
-    return replace(
-        relative,
-        state_values=gains[: model.state_count],
-        choice_values=gains[model.state_count :][model.choice_nodes],
-        state_biases=values - values.mean(),
-    )
 
 
 def _has_settled(model: Model, earlier: Checkpoint, latest: Checkpoint, precision: float) -> bool:
