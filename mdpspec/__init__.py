@@ -63,7 +63,7 @@ _HOMES = {
     "policy.explanation": ["explain"],
     "policy.policy": ["Policy"],
     "policy.saved": ["SavedPolicy", "load_policy"],
-    "policy.simulation": ["simulate"],
+    "solvers.simulate": ["simulate"],
     "policy.solution": ["Solution"],
     "shipped": ["example"],
     "solvers.evaluate": ["evaluate"],
@@ -97,12 +97,12 @@ if TYPE_CHECKING:
     from mdpspec.policy.explanation import explain
     from mdpspec.policy.policy import Policy
     from mdpspec.policy.saved import SavedPolicy, load_policy
-    from mdpspec.policy.simulation import simulate
     from mdpspec.policy.solution import Solution
     from mdpspec.shipped import example
     from mdpspec.solvers.evaluate import evaluate
     from mdpspec.solvers.learning.compare import compare
     from mdpspec.solvers.short_rules import find_rules
+    from mdpspec.solvers.simulate import simulate
     from mdpspec.solvers.solve import solve
     from mdpspec.sweeps.sweep import sweep
     from mdpspec.syntax.formatter import format_text

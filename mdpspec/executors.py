@@ -2,10 +2,11 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from mdpspec import progress
 from mdpspec.diagnostics import MdpspecError
@@ -17,40 +18,75 @@ Result = TypeVar("Result")
 
 # Worker processes take about this long to start, so shorter work stays in this one.
 WORKER_START_SECONDS = 1.5
+SAMPLE_SECONDS = 0.3
+MOST_SUBMITTED = 512
 CONNECT_SECONDS = 10
 
 
+class _Agenda(Generic[Task, Result]):
+    """The tasks that may start now. One that follows another waits for its result."""
+
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        followers: Collection[int],
+        handover: Callable[[Task, Result], Task],
+    ) -> None:
+        self._tasks, self._followers, self._handover = tasks, frozenset(followers), handover
+        self.ready = deque(entry for entry in enumerate(tasks) if entry[0] not in self._followers)
+        self.finished = 0
+
+    def finish(self, index: int, result: Result) -> tuple[int, Result]:
+        self.finished += 1
+        if index + 1 in self._followers:
+            self.ready.appendleft((index + 1, self._handover(self._tasks[index + 1], result)))
+        return index, result
+
+
 def spread(
-    function: Callable[[Task], Result], tasks: Sequence[Task], executor: Executor | None = None
-) -> Iterator[tuple[int, Result]]:
-    """Yield each task's index and result as it finishes. Both must be picklable."""
-    waiting = dict(enumerate(tasks))
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    executor: Executor | None = None,
+    *,
+    followers: Collection[int] = (),
+    handover: Callable[[Task, Result], Task] = lambda task, _: task,
+) -> Generator[tuple[int, Result], None, None]:
+    """Yield each task's index and result as it finishes. Both must be picklable.
+
+    A task whose index is in `followers` runs after the one before it, as `handover` remakes it
+    from that one's result.
+    """
+    agenda = _Agenda(tasks, followers, handover)
     if executor is not None:
-        yield from _submitted(function, waiting, executor)
+        yield from _submitted(function, agenda, executor, MOST_SUBMITTED)
         return
     began = time.perf_counter()
-    for index, task in enumerate(tasks):
-        spent = time.perf_counter() - began
-        saved = spent / max(index, 1) * len(waiting) * (1 - 1 / min(core_count(), len(waiting)))
-        if min(spent * 5, saved) > WORKER_START_SECONDS:
-            with _local_workers(min(core_count(), len(waiting))) as workers:
-                yield from _submitted(function, waiting, workers)
+    while agenda.ready:
+        cores, spent = min(core_count(), len(agenda.ready)), time.perf_counter() - began
+        ahead = spent / max(agenda.finished, 1) * (len(tasks) - agenda.finished)
+        if spent > SAMPLE_SECONDS and ahead * (1 - 1 / cores) > WORKER_START_SECONDS:
+            with _local_workers(cores) as workers:
+                yield from _submitted(function, agenda, workers, cores + 1)
             return
+        index, task = agenda.ready.popleft()
         with progress.listening(None):
             result = function(task)
-        del waiting[index]
-        yield index, result
+        yield agenda.finish(index, result)
 
 
 def _submitted(
-    function: Callable[[Task], Result], tasks: dict[int, Task], executor: Executor
+    function: Callable[[Task], Result], agenda: _Agenda[Task, Result], executor: Executor, most: int
 ) -> Iterator[tuple[int, Result]]:
-    futures = {executor.submit(function, task): index for index, task in tasks.items()}
+    running: dict[Future[Result], int] = {}
     try:
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+        while agenda.ready or running:
+            while agenda.ready and len(running) < most:
+                index, task = agenda.ready.popleft()
+                running[executor.submit(function, task)] = index
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield agenda.finish(running.pop(future), future.result())
     finally:
-        for future in futures:
+        for future in running:
             future.cancel()
 
 

@@ -4,14 +4,14 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import charset_normalizer
 
-from mdpspec.diagnostics import MdpspecError, Source, SpecError
+from mdpspec.diagnostics import MdpspecError, Source, SpecError, UsageError
 from mdpspec.limits import DEFAULT_LIMITS, Limits
 
 FilePath = str | os.PathLike[str]
@@ -20,6 +20,17 @@ STANDARD_INPUT = "-"
 
 def source_name(path: FilePath) -> str:
     return "<stdin>" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def extension_of(path: FilePath, known: Collection[str]) -> str:
+    """The extension of a file that is to be written, which must be one of these."""
+    extension = Path(path).suffix.lower()
+    if extension not in known:
+        raise UsageError(
+            f"Cannot tell what to write to `{os.fspath(path)}`. "
+            f"End its name in one of: {' '.join(known)}"
+        )
+    return extension
 
 
 def read_bytes(path: FilePath, limits: Limits = DEFAULT_LIMITS) -> bytes:
@@ -43,17 +54,17 @@ def read_source(path: FilePath, limits: Limits = DEFAULT_LIMITS) -> Source:
 
 def decoded(content: bytes, name: str) -> Source:
     """UTF-8, or the UTF-16 and cp1252 that Windows programs save."""
-    # A one-byte sample turns off guessing by style: the first encoding that fits is taken.
+    # An empty sample turns off guessing by style: the first encoding that fits is taken.
     text = charset_normalizer.from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         preemptive_behaviour=False,
         steps=1,
-        chunk_size=1,
+        chunk_size=0,
     ).best()
     if text is None:
         raise MdpspecError(f"Cannot read `{name}`: it is not text. Save it as UTF-8.")
-    return Source(name, str(text))
+    return Source(name, str(text).removeprefix("\ufeff"))
 
 
 @contextmanager

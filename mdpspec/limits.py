@@ -18,6 +18,7 @@ class Limits:
     unrolled: int = 1_000_000
     nesting: int = 100
     file_size: int = 500_000_000
+    points: int = 100_000
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():

@@ -7,13 +7,15 @@ from typing import Any
 import networkx as nx
 
 from mdpspec.model.arrays import owners_of
+from mdpspec.model.criterion import Criterion
 from mdpspec.model.flatten import flatten
 from mdpspec.model.model import Model
 
 
 def to_networkx(model: Model) -> nx.MultiDiGraph[str]:
     flat = flatten(model, limit="graph_edges")
-    graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(**_graph_attributes(model))
+    graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(**criterion_attributes(model.criterion))
+    graph.graph["actions"] = list(model.action_names)
     names = list(model.states)
     graph.add_nodes_from(
         (name, _state_attributes(model, state)) for state, name in enumerate(names)
@@ -41,12 +43,11 @@ def to_networkx(model: Model) -> nx.MultiDiGraph[str]:
     return graph
 
 
-def _graph_attributes(model: Model) -> dict[str, Any]:
-    criterion = model.criterion
+def criterion_attributes(criterion: Criterion) -> dict[str, Any]:
     stated = {"average": True} if criterion.average else {"discount": criterion.discount}
     if criterion.horizon is not None:
         stated["horizon"] = criterion.horizon
-    return {**stated, "minimize": criterion.minimize, "actions": list(model.action_names)}
+    return {**stated, "minimize": criterion.minimize}
 
 
 def _state_attributes(model: Model, state: int) -> dict[str, Any]:

@@ -76,6 +76,15 @@ class Solution:
         possible = weights > 0
         return float(weights[possible] @ self.state_values[possible])
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the values, too, are proved to be within the tolerance."""
+        return self.optimal and self.error_bound is not None and self.error_bound <= self.tolerance
+
+    def facts(self) -> dict[str, Any]:
+        """What a special kind of solution adds to its policy file."""
+        return {}
+
     def _q_of(self, state: int) -> dict[str, float]:
         name = self.model.action_name
         return {name(each): self.choice_values.item(each) for each in self.model.choices_of(state)}

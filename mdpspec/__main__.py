@@ -1,0 +1,6 @@
+"""`python -m mdpspec`."""
+
+from mdpspec.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What-if sweeps: one model solved at many settings."""
