@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
@@ -11,7 +9,6 @@ from typing import Any
 import click
 
 from mdpspec.diagnostics import UsageError
-from mdpspec.files import FilePath, replacing
 from mdpspec.solvers.learning.settings import DEFAULTS, LEARNERS
 
 Command = Callable[..., None]
@@ -67,11 +64,7 @@ def check_history(path: str | None, method: str | None) -> None:
         )
 
 
-def write_rows(rows: Sequence[Mapping[str, object]], path: FilePath) -> None:
-    """Write checkpoints as CSV. What a learner does not record is left empty."""
-    with replacing(path) as file:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        file.write(text.getvalue().encode())
+def write_rows(history: Sequence[Mapping[str, object]], path: str) -> None:
+    from mdpspec.solvers.learning.history import write_history
+
+    write_history(history, path)

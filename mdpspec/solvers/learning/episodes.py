@@ -49,7 +49,7 @@ def _check_fit(model: Model, method: str, settings: Settings) -> None:
         )
     if method == "monte-carlo" and _max_steps(model, settings) > MOST_ENTRIES:
         raise UsageError(
-            f"`monte-carlo` keeps each episode whole, so `max_steps` can be {MOST_ENTRIES:,} at most."
+            f"`monte-carlo` keeps whole episodes, so `max_steps` can be {MOST_ENTRIES:,} at most."
         )
     if method == "monte-carlo" and settings.alpha is None and settings.alpha_decay is not None:
         raise UsageError("`monte-carlo` averages returns; for `alpha_decay`, give it an `alpha`.")
@@ -91,7 +91,7 @@ def _checkpoints(model: Model, method: str, seed: int, settings: Settings) -> It
 
 
 def _stops(model: Model, settings: Settings) -> Iterator[tuple[int, int]]:
-    """The totals of updates and of episodes at which to take a checkpoint, whichever comes first."""
+    """For each checkpoint, totals of updates and of episodes; the first to be reached counts."""
     judged = MOST_OUTCOMES_JUDGED // (model.stored_outcomes * (model.criterion.horizon or 1))
     by_updates = settings.updates is not None and settings.episodes is None
     updates = int(settings.updates or LARGEST_COUNT)

@@ -55,17 +55,20 @@ class Judge:
 
     def _record(self, learned: Checkpoint, own: Answer, answer: Answer) -> Record:
         losses = gaps(self.best.state_values, own.state_values)
-        is_optimal = answer.loss_bound is not None and answer.loss_bound <= answer.tolerance
         weights, earned = self.model.start_probabilities, learned.mean_return
         at_start = float(weights[weights > 0] @ losses[weights > 0].clip(0.0))
         return {
             "updates": learned.updates,
             "episodes": learned.episodes,
             "mean_return": None if earned is None else self.model.criterion.sign * earned + 0.0,
-            "loss": 0.0 if is_optimal else max(float(losses.max()), 0.0),
-            "start_loss": 0.0 if is_optimal else at_start,
+            "loss": 0.0 if is_optimal(answer) else max(float(losses.max()), 0.0),
+            "start_loss": 0.0 if is_optimal(answer) else at_start,
             "q_error": _distance(learned.choice_values, self.best.choice_values),
         }
+
+
+def is_optimal(answer: Answer) -> bool:
+    return answer.loss_bound is not None and bool(answer.loss_bound <= answer.tolerance)
 
 
 def _act_alike(one: Checkpoint, other: Checkpoint) -> bool:
