@@ -23,6 +23,8 @@ WARM_UP_SHARE = 10  # one step in this many
 # Each batch has its own random stream, so results do not depend on the number of cores.
 BATCHES = 8
 BATCH_SIZES = range(128, 8193)
+SCOUTS = 500
+SCOUTED_STEPS = 2_000
 STEPS_BETWEEN_REPORTS = 10_000_000
 
 
@@ -54,6 +56,20 @@ def run_episodes(
         stopped=stopped,
         trace=trace,
     )
+
+
+def visits(model: Model, behaviour: Behaviour) -> Floats:
+    """A rough share of the policy's discounted time that it spends in each state."""
+    random = np.random.default_rng(0)
+    starts = _starts(model, SCOUTS, None, random)
+    walker = Walker(course_of(model, behaviour), starts, random)
+    stop = min(_window(model, SCOUTS, None).stop, SCOUTED_STEPS)
+    counts = np.zeros(model.state_count)
+    while walker.is_before(stop):
+        states = walker.lanes.states[walker.lanes.running[: walker.count]]
+        np.add.at(counts, states, model.criterion.discount**walker.step)
+        walker.advance(walker.step + 1, 1.0)
+    return counts / max(counts.sum(), 1.0)
 
 
 def _window(model: Model, episodes: int, max_steps: int | None) -> Window:

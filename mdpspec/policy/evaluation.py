@@ -67,12 +67,15 @@ class Evaluation(Solution):
             return f"{subject} is as good as the best from the start only, and {differs}."
         return f"{subject} shows no loss, but is not proved optimal."
 
+    @property
+    def percent_lost(self) -> str | None:
+        if self.relative_loss is None:
+            return None
+        return f"{np.format_float_positional(100 * self.relative_loss, 3, False, False, '-')}%"
+
     def _comparison(self) -> str:
-        if self.relative_loss is not None:
-            percent = np.format_float_positional(100 * self.relative_loss, 3, False, False, "-")
-            amount = f"{percent}%"
-        else:
-            amount = "infinitely" if math.isinf(self.start_loss) else f"{self.start_loss:.6g}"
+        amount = "infinitely" if math.isinf(self.start_loss) else f"{self.start_loss:.6g}"
+        amount = self.percent_lost or amount
         if self.model.criterion.minimize:
             return f"costs {amount} more than the best"
         return f"earns {amount} less than the best"

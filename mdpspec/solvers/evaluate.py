@@ -4,10 +4,13 @@ A stationary policy leaves a model with one choice a state, whose optimal values
 own. So each criterion's solver and proof serve here unchanged.
 """
 
+from collections.abc import Iterator
 from dataclasses import fields, replace
+from numbers import Real
 
 import numpy as np
 
+from mdpspec.diagnostics import UsageError
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.expectation import expected
 from mdpspec.model.model import Model
@@ -19,7 +22,7 @@ from mdpspec.solvers.answer import Answer
 from mdpspec.solvers.lookahead import look_ahead
 from mdpspec.solvers.optimize import conclude, optimize
 from mdpspec.solvers.restrict import randomised, restricted, with_openings
-from mdpspec.solvers.ties import TIE_WIDTH, rank
+from mdpspec.solvers.ties import TIE_WIDTH, Ranking, rank
 from mdpspec.solvers.tolerance import default_tolerance
 
 # A proved loss adds two errors to a difference that may be off by as much again.
@@ -32,24 +35,38 @@ def evaluate(model: Model, policy: PolicyLike, tolerance: float | None = None) -
     `policy` is the name of one in the spec, `random`, `optimal`, a saved file, a `Policy` or
     `Solution`, a dict from states to actions, or a function of the state's name or variables.
     """
+    if not isinstance(model, Model):
+        raise UsageError(f"`evaluate` takes a model and a policy, not {type(model).__name__}.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 < tolerance < np.inf):
+        raise UsageError(f"The tolerance must be a positive number, not {tolerance!r}.")
     given = None if means_optimal(model, policy) else behaviour_of(model, policy)
-    tolerance = default_tolerance(model) if tolerance is None else tolerance
-    sharper = tolerance / ERRORS_IN_A_LOSS
-    best = optimize(model, tolerance=sharper)
-    given = given or Behaviour(OPTIMAL, best.choices, best.schedule)
-    own = behaviour_values(model, given, sharper)
-    reached = ERRORS_IN_A_LOSS * max(best.tolerance, own.tolerance)
-    own = replace(own, loss_bound=shortfall(best, own), tolerance=reached)
-    solution = conclude(model, own, ({"method": "evaluate", **own.work},))
-    parts = {field.name: getattr(solution, field.name) for field in fields(solution)}
-    optimum = conclude(model, replace(best, tolerance=reached), ({"method": "exact"},))
-    return Evaluation(
-        **parts,
-        choice_weights=given.weights,
-        name=given.name,
-        best=optimum,
-        differing=_differing(given, optimum, solution),
-    )
+    yardstick = Yardstick(model, tolerance or default_tolerance(model))
+    best = yardstick.optimum
+    return yardstick.evaluation(given or Behaviour(OPTIMAL, best.choices, best.schedule))
+
+
+class Yardstick:
+    """A model's optimum, sharp enough to prove that a policy is within `tolerance` of it."""
+
+    def __init__(self, model: Model, tolerance: float) -> None:
+        self._model = model
+        self._sharper = tolerance / ERRORS_IN_A_LOSS
+        self._best = optimize(model, tolerance=self._sharper)
+        best = replace(self._best, tolerance=ERRORS_IN_A_LOSS * self._best.tolerance)
+        self.optimum = conclude(model, best, [{"method": "exact", **best.work}])
+
+    def evaluation(self, given: Behaviour) -> Evaluation:
+        own = behaviour_values(self._model, given, self._sharper)
+        tolerance = max(self.optimum.tolerance, ERRORS_IN_A_LOSS * own.tolerance)
+        own = replace(own, loss_bound=shortfall(self._best, own), tolerance=tolerance)
+        solution = conclude(self._model, own, [{"method": "evaluate", **own.work}])
+        return Evaluation(
+            **{field.name: getattr(solution, field.name) for field in fields(solution)},
+            name=given.name,
+            best=self.optimum,
+            choice_weights=given.weights,
+            differing=_differing(given, self.optimum, solution),
+        )
 
 
 def policy_values(
@@ -160,7 +177,7 @@ def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
     model = best.model
     losing = model.criterion.sign * gaps(best.state_values, own.state_values) > own.tolerance
     if best.schedule is not None and losing.any():
-        return _differing_at_some_step(model, given, len(best.schedule))
+        return _differing_at_some_step(model, given)
     # Two Q-values that are nearer than their errors may well be a tie.
     worse = regrets(best) > 2 * (best.error_bound or 0.0)
     differing = _owning(model, given.taken_at(model, 0), worse)
@@ -169,15 +186,21 @@ def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
     return differing
 
 
-def _differing_at_some_step(model: Model, given: Behaviour, horizon: int) -> Flags:
-    """A solution holds the ties of its first step only, so those of the others are found again."""
+def _differing_at_some_step(model: Model, given: Behaviour) -> Flags:
     differing = np.zeros(model.state_count, np.bool_)
-    values = model.final_values
-    for step in reversed(range(horizon)):
-        ranking = rank(model, look_ahead(model, values))
+    for step, ranking, _ in steps_backwards(model):
         differing |= _owning(model, given.taken_at(model, step), ~ranking.tied)
-        values = ranking.values
     return differing
+
+
+def steps_backwards(model: Model) -> Iterator[tuple[int, Ranking, Floats]]:
+    """The ties and Q-values of each step of a horizon. A solution keeps only the first step's."""
+    values = model.final_values
+    for step in reversed(range(model.criterion.horizon or 0)):
+        lookahead = look_ahead(model, values)
+        ranking = rank(model, lookahead)
+        yield step, ranking, lookahead.choice_values
+        values = ranking.values
 
 
 def _owning(model: Model, taken: Indices, marked: Flags) -> Flags:
