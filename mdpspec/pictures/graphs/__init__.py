@@ -1,0 +1,1 @@
+"""States and actions as a graph, laid out by Graphviz."""

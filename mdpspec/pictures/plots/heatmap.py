@@ -1,0 +1,118 @@
+"""Two variables, or one and the steps left: the action and the value side by side."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba, to_rgba_array
+from matplotlib.figure import Figure
+
+from mdpspec.diagnostics import counted
+from mdpspec.model.arrays import Floats
+from mdpspec.pictures import colors
+from mdpspec.pictures.captions import Caption, number
+from mdpspec.pictures.colors import CATEGORIES, Shading
+from mdpspec.pictures.plots import scales
+from mdpspec.pictures.plots.actions import ActionScale
+from mdpspec.pictures.plots.canvas import Key, Panel, Plot
+from mdpspec.pictures.shapes.section import Section
+
+MOST_WRITTEN_CELLS = 700
+SIDE = 4.0  # inches
+Inches = tuple[float, float]
+
+
+def heat_map(section: Section, caption: Caption) -> Plot:
+    rows = len(section.states)
+    height = min(SIDE, max(1.8, 0.55 * rows))
+    is_turned = section.x.numbers is None
+    width = 10.8 if section.is_first_step else 8.0
+    inches = (SIDE if section.is_first_step else 6.0, height)
+    size = (width + 0.5 * is_turned, height + 0.85 + 0.45 * is_turned)
+    return Plot(caption, size, partial(_draw, section, inches))
+
+
+def _draw(section: Section, inches: Inches, figure: Figure) -> tuple[list[Panel], Key]:
+    columns = figure.subplots(1, 1 + section.is_first_step, squeeze=False)[0]
+    panel, key = _actions(columns[0], section, inches)
+    panels, key = [panel], [*key]
+    if section.is_first_step:
+        panel, value_key = _values(columns[1], section, inches)
+        panels, key = [*panels, panel], [*key, *value_key]
+    if section.terminal.any():
+        key.append(scales.swatch(colors.TERMINAL, "terminal"))
+    if not section.filled.all():
+        key.append(scales.swatch(colors.WHITE, "never reached"))
+    return panels, key
+
+
+def _actions(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
+    scale = ActionScale.of(section.solution.model, section.choices)
+    levels = scale.levels
+    is_ramp = scale.amount is not None and len(scale.names) > 1
+    paint, key = _by_amount(axes, scale, inches) if is_ramp else _by_kind(scale)
+    paint[section.terminal] = to_rgba(colors.TERMINAL)
+    panel = scales.show_cells(axes, section, paint, inches)
+    if levels.size <= MOST_WRITTEN_CELLS:
+        texts = {
+            (row, column): number(level) if scale.amount else scale.names[int(level)]
+            for (row, column), level in np.ndenumerate(levels)
+            if not np.isnan(level)
+        }
+        scales.write_in_cells(axes, texts, paint, _cell(section, inches))
+    axes.set_title("Action")
+    return panel, key
+
+
+def _by_amount(axes: Axes, scale: ActionScale, inches: Inches) -> tuple[Floats, Key]:
+    low, high = float(np.nanmin(scale.levels)), float(np.nanmax(scale.levels))
+    ramp = colors.AMOUNTS
+    if low < 0 < high:
+        # Zero stays in the pale middle, so the two signs read as two hues.
+        shares = 0.5 + np.linspace(low, high, 64) / (2 * max(high, -low))
+        ramp = tuple(colors.blend(colors.SIGNED_AMOUNTS, share) for share in shares)
+    mapping = scales.ramp_scale(ramp, low, high)
+    paint = np.array(mapping.to_rgba(scale.levels))
+    if len(scale.names) <= 6:  # a few swatches are easier to match than a bar
+        amounts = np.unique(scale.levels[~np.isnan(scale.levels)])
+        name = str(scale.amount).removesuffix("(·)")
+        hues = [colors.blend(ramp, (each - low) / (high - low)) for each in amounts]
+        texts = [f"{name}({number(each, 12)})" for each in amounts]
+        return paint, list(map(scales.swatch, hues, texts))
+    is_whole = bool(np.nansum(scale.levels % 1) == 0)
+    scales.color_bar(axes, mapping, str(scale.amount), inches[0], is_whole)
+    return paint, []
+
+
+def _by_kind(scale: ActionScale) -> tuple[Floats, Key]:
+    """A colour for each of the commonest actions, and grey for the rest."""
+    acts = ~np.isnan(scale.levels)
+    kinds = np.where(acts & (scale.amount is None), scale.levels, 0).astype(np.int64)
+    counts = np.bincount(kinds[acts], minlength=1)
+    common = np.sort(np.argsort(-counts, kind="stable")[: min(len(CATEGORIES), len(scale.names))])
+    palette = np.tile(to_rgba(colors.MUTED), (len(counts), 1))
+    palette[common] = to_rgba_array(CATEGORIES)[: len(common)]
+    key = list(map(scales.swatch, CATEGORIES, [scale.names[each] for each in common]))
+    if len(common) < len(scale.names):
+        rest = len(scale.names) - len(common)
+        key.append(scales.swatch(colors.MUTED, counted(rest, "other action")))
+    return palette[kinds], key
+
+
+def _values(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
+    shading = Shading.of(section.solution, section.states[section.filled])
+    paint, key = scales.shade_values(axes, section, shading, inches[0])
+    panel = scales.show_cells(axes, section, paint, inches)
+    if section.states.size <= MOST_WRITTEN_CELLS:
+        texts = {
+            (row, column): shading.text(shading.values[section.states[row, column]])
+            for row, column in np.argwhere(section.filled)
+        }
+        scales.write_in_cells(axes, texts, paint, _cell(section, inches))
+    axes.set_title(shading.name.capitalize())
+    return panel, key
+
+
+def _cell(section: Section, inches: Inches) -> Inches:
+    rows, columns = section.states.shape
+    return inches[0] / columns, inches[1] / rows
