@@ -36,10 +36,10 @@ def expect_work(steps: float) -> None:
 
 
 class Kernel(Generic[Arguments, Result]):
-    def __init__(self, function: Callable[Arguments, Result], inline: bool) -> None:
+    def __init__(self, function: Callable[Arguments, Result], **options: object) -> None:
         assert isinstance(function, FunctionType)
         self._function: FunctionType = function
-        self._inline = inline
+        self._options = options
         self.__doc__ = function.__doc__
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
@@ -65,10 +65,12 @@ class Kernel(Generic[Arguments, Result]):
             self._calling("compiled"),
             nogil=True,
             error_model="numpy",
-            inline="always" if self._inline else "never",
+            **self._options,
         )
         with suppress(RuntimeError):  # no folder is writable, so each run compiles afresh
             dispatcher.enable_caching()
+            # Nor is a full disk a reason to fail: Numba itself forgives only on Windows.
+            dispatcher._cache._guard_against_spurious_io_errors = lambda: suppress(OSError)
         _announce_compiles()
         compiled: Callable[Arguments, Result] = dispatcher
         return compiled
@@ -85,12 +87,19 @@ class Kernel(Generic[Arguments, Result]):
 
 def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
     """Mark a hot loop. It may call other kernels of its own file, but not itself."""
-    return Kernel(function, inline=False)
+    return Kernel(function)
 
 
 def inline_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
     """Mark a small kernel whose body is pasted into the kernels that call it."""
-    return Kernel(function, inline=True)
+    return Kernel(function, inline="always")
+
+
+def borrowing_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """Mark a kernel that makes no array, nor calls one that does. Numba then counts no references
+    to the arrays that it hands around, which can be most of the time of a tight loop.
+    """
+    return Kernel(function, _nrt=False)
 
 
 def _element_count(arguments: tuple[Any, ...]) -> int:

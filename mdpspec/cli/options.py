@@ -87,7 +87,9 @@ def load_options(command: Command) -> Command:
     @click.option("--discount", type=float, help="Use this discount, from 0 to 1.")
     @click.option("--horizon", type=int, help="Stop after this many steps.")
     @click.option("--average", is_flag=True, help="Optimise the long-run average per step.")
-    @click.option("--reward", metavar="NAME", help="The reward model of a PRISM or JANI file.")
+    @click.option(
+        "--reward", metavar="NAME", help="A PRISM or JANI reward model; min:NAME for a cost."
+    )
     @limit_option
     @wraps(command)
     def gathered(

@@ -22,6 +22,7 @@ from mdpspec.diagnostics import MdpspecError, printable
 from mdpspec.outputs import EXTENSIONS
 from mdpspec.policy.document import write_document
 from mdpspec.policy.solution import Solution
+from mdpspec.solvers.learning.history import write_history
 from mdpspec.solvers.solve import LEARNERS, METHODS, check_request, solve
 
 
@@ -76,7 +77,7 @@ def command(
     for output in outputs:
         solution.save(output, **picture)
     if history:
-        learning_cli.write_rows(solution.history, history)
+        write_history(solution.history, history)
 
     if as_json:
         with raw_output() as output_stream:
@@ -90,6 +91,8 @@ def command(
 
 
 def _print(solution: Solution, q_table: bool, everything: bool, remark: str) -> None:
+    if solution.trace:
+        say("\n".join(map(printable, solution.trace)) + "\n")
     print_summary(solution)
     say()
     if solution.model.states.variables:

@@ -17,11 +17,10 @@ from mdpspec.model.graph_schema import EDGES, GRAPH, NODES, EdgeData, GraphData,
 from mdpspec.model.model import Model
 from mdpspec.model.names import Action, ListedStates, composed
 from mdpspec.model.transitions import Frame, Place
-from mdpspec.model.validation import fault
+from mdpspec.model.validation import fault, terminal_notes
 
 # Under this attribute, a graph made from a spec says where in the text each part stands.
 SPAN = "mdpspec_span"
-MOST_LISTED = 10
 
 
 def from_networkx(
@@ -107,15 +106,6 @@ def read_graph(
         rewards=list(map(_reward, edges)),
         places=edge_place,
     )
-
-
-def terminal_notes(names: Sequence[str]) -> tuple[str, ...]:
-    """Tell which states were taken as terminal because they never act."""
-    if not names:
-        return ()
-    shown = ", ".join(f"`{name}`" for name in names[:MOST_LISTED])
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return (f"Taken as terminal, for lack of any action: {shown}{more}.",)
 
 
 def _edge_columns(

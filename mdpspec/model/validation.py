@@ -1,6 +1,6 @@
 """What must hold of any table of transitions, said in the source's own names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,12 +12,22 @@ from mdpspec.model.transitions import Frame, Place, Transitions
 PROBABILITY_TOLERANCE = 1.0000001e-5
 MOST_OF_A_KIND = 1000
 MOST_SUGGESTIONS = 20
+MOST_LISTED = 10
 
 
 def fault(code: str, place: Place, message: str, hint: str | None = None) -> Diagnostic:
     span = place if isinstance(place, Span) else None
     notes = (f"See {place}.",) if isinstance(place, str) else ()
     return Diagnostic(code=code, message=message, span=span, hint=hint, notes=notes)
+
+
+def terminal_notes(names: Sequence[str]) -> tuple[str, ...]:
+    """Tell which states were taken as terminal because they never act."""
+    if not names:
+        return ()
+    shown = ", ".join(f"`{name}`" for name in names[:MOST_LISTED])
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return (f"Taken as terminal, for lack of any action: {shown}{more}.",)
 
 
 def check_shape(frame: Frame, transitions: Transitions) -> Iterator[Diagnostic]:

@@ -30,7 +30,8 @@ def heading(solution: Solution) -> dict[str, Any]:
         "notes": [*solution.model.notes, *solution.notes],
         **solution.facts(),
     }
-    return facts if solution.rules is None else {**facts, "rules": solution.rules}
+    optional = {"rules": solution.rules, "history": solution.history, "trace": solution.trace}
+    return facts | {name: value for name, value in optional.items() if value}
 
 
 def write_document(solution: Solution, file: BinaryIO) -> None:

@@ -46,6 +46,7 @@ class Solution:
     choice_frequencies: Floats | None = None  # from the linear program
     # A learner's checkpoints, each with `updates`, `episodes`, `mean_return`, `loss`, `q_error`.
     history: tuple[Mapping[str, float | None], ...] = ()
+    trace: tuple[str, ...] = ()  # a learner's first updates, written out, where asked for
     rules: str | None = None  # the text of a `policy optimal:` block, where asked for
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -91,7 +91,8 @@ def _learn_then_finish(model: Model, seed: int, tolerance: float, settings: Sett
     estimate, stage = learned
     answer = optimize(model, "exact", tolerance, estimate)
     finish = {"method": "exact", "actions_changed": _actions_changed(estimate, answer)}
-    return conclude(model, answer, [stage, {**finish, **answer.work}])
+    solution = conclude(model, answer, [stage, {**finish, **answer.work}])
+    return replace(solution, trace=estimate.trace)
 
 
 def _actions_changed(learned: Estimate, answer: Answer) -> int:
