@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -62,9 +62,3 @@ def check_history(path: str | None, method: str | None) -> None:
         raise UsageError(
             "`--history` follows a learner that runs alone: add `--method q-learning`."
         )
-
-
-def write_rows(history: Sequence[Mapping[str, object]], path: str) -> None:
-    from mdpspec.solvers.learning.history import write_history
-
-    write_history(history, path)

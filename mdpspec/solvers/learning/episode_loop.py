@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from mdpspec.kernels import inline_kernel, kernel
+from mdpspec.kernels import borrowing_kernel, inline_kernel, kernel
 from mdpspec.model.arrays import Floats, Indices
 from mdpspec.solvers.learning.phases import Counters, Rows
 
@@ -275,7 +275,7 @@ def _finish(world: World, rule: Rule, agent: Agent, steps: int, end_value: float
         agent.counts[OWED] = steps
 
 
-@kernel
+@borrowing_kernel
 def walk(
     world: World, rule: Rule, agent: Agent, random: Generator, updates: int, episodes: int
 ) -> bool:

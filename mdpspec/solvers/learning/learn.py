@@ -28,7 +28,9 @@ def learn(model: Model, method: str, seed: int, tolerance: float, settings: Sett
     settings.check_fit(method)
     run = train(model, method, seed, settings)
     last, answer, history = Judge(model, tolerance).follow(run)
-    return replace(conclude(model, answer, [_stage(method, last)]), history=history)
+    return replace(
+        conclude(model, answer, [_stage(method, last)]), history=history, trace=last.trace
+    )
 
 
 def first_stage(model: Model, seed: int, settings: Settings) -> tuple[Checkpoint, Stage] | None:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdpspec import progress
-from mdpspec.kernels import expect_work, inline_kernel, kernel
+from mdpspec.kernels import borrowing_kernel, expect_work, inline_kernel
 from mdpspec.model.arrays import Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.slices import unsigned
@@ -91,7 +91,7 @@ def _take_maxima(
                 draws[rows.choice_nodes[pick]] = most
 
 
-@kernel
+@borrowing_kernel
 def _run_phases(
     rows: Rows,
     values: Floats,

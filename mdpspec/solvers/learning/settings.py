@@ -1,9 +1,9 @@
 """What a user may ask of a learner, and which learner takes what."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
+from typing import cast
 
 from mdpspec.diagnostics import UsageError
 
@@ -42,7 +42,7 @@ _Range = tuple[str, Callable[[float], bool]]
 def _whole(least: int, most: int = LARGEST_COUNT) -> _Range:
     return (
         f"a whole number from {least} to {most:,}",
-        lambda value: least <= value <= most and (isinstance(value, Integral) or value % 1 == 0),
+        lambda value: least <= value <= most and value % 1 == 0,
     )
 
 
@@ -56,7 +56,7 @@ _RANGES: dict[str, _Range] = {
     "epsilon": _SHARE,
     "alpha_decay": _POSITIVE_SHARE,
     "epsilon_decay": _POSITIVE_SHARE,
-    "initial_q": ("a finite number", lambda value: math.fabs(value) <= LARGEST_INITIAL_Q),
+    "initial_q": ("a finite number", lambda value: abs(value) <= LARGEST_INITIAL_Q),
     "lambda_": _SHARE,
     "planning_steps": _whole(0),
     "trace": _whole(1, MOST_TRACED),
@@ -82,7 +82,11 @@ class Settings:
     def __post_init__(self) -> None:
         for name, value in self.given.items():
             wanted, fits = _RANGES[name]
-            if not isinstance(value, Real) or isinstance(value, bool) or not fits(float(value)):
+            if (
+                not isinstance(value, Real)
+                or isinstance(value, bool)
+                or not fits(cast(float, value))
+            ):
                 raise UsageError(f"`{name.rstrip('_')}` must be {wanted}, not {value!r}.")
 
     @property
