@@ -1,23 +1,36 @@
 """A policy's equations, `values = rewards + discount * mean next value`, packed for sweeps."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, starts_of
 from mdpspec.model.model import Model
+from mdpspec.solvers.nodes import Nodes, widest_in_place
 from mdpspec.solvers.rounding import complement
-from mdpspec.solvers.slices import unsigned
+from mdpspec.solvers.slices import in_slices, unsigned
 
-# A state's row holds its own copy of a shared node up to this wide, so sweeps see fresh values.
-WIDEST_COPIED = 12
+LEANING_SAMPLE = 1_000
+LEAST_LEANING = 0.75
 
 
 @kernel
-def _pack_states(
-    choices: Indices,
-    choice_nodes: Unsigned,
+def _lay_out(
+    choice_starts: Unsigned, nodes: Unsigned, outcome_starts: Unsigned, widest: int, starts: Indices
+) -> None:
+    """Leave each state room for the widest of its choices."""
+    for state in range(len(starts) - 1):
+        room = 0
+        for choice in range(choice_starts[state], choice_starts[state + 1]):
+            width = np.int64(outcome_starts[nodes[choice] + 1] - outcome_starts[nodes[choice]])
+            room = max(room, width if width <= widest else 1)
+        starts[state + 1] = starts[state] + room
+
+
+@kernel
+def _pack(
+    nodes: Unsigned,
     outcome_starts: Unsigned,
     outcome_targets: Unsigned,
     probabilities: Floats,
@@ -25,156 +38,176 @@ def _pack_states(
     discount: float,
     stopping: float,
     starts: Unsigned,
+    ends: Unsigned,
     targets: Unsigned,
     weights: Floats,
     scales: Floats,
+    held: Indices,
+    choices: Indices,
+    first: int,
+    last: int,
 ) -> None:
-    state_count, entry = len(choices), 0
-    for state in range(state_count):
-        scale = 1.0
+    for state in range(first, last):
+        if choices[state] == held[state]:
+            continue
+        entry, scale = np.int64(starts[state]), 1.0
         if choices[state] >= 0:
-            node = choice_nodes[choices[state]]
-            first, last = outcome_starts[node], outcome_starts[node + 1]
-            if last - first > widest:
-                targets[entry], weights[entry] = state_count + node, discount
+            node = nodes[choices[state]]
+            if np.int64(outcome_starts[node + 1] - outcome_starts[node]) > widest:
+                targets[entry], weights[entry] = len(choices) + node, discount
                 entry += 1
             else:
                 # Summing what leaves, instead of taking what stays from 1, cancels nothing.
                 leaving = 0.0
-                for outcome in range(first, last):
-                    if outcome_targets[outcome] != state:
-                        leaving += probabilities[outcome]
-                scale = 1 / (stopping + discount * leaving)
-                for outcome in range(first, last):
+                for outcome in range(outcome_starts[node], outcome_starts[node + 1]):
                     if outcome_targets[outcome] != state:
                         targets[entry] = outcome_targets[outcome]
-                        weights[entry] = discount * scale * probabilities[outcome]
+                        weights[entry] = probabilities[outcome]
+                        leaving += probabilities[outcome]
                         entry += 1
-        starts[state + 1], scales[state] = entry, scale
+                scale = 1 / (stopping + discount * leaving)
+                for packed in range(starts[state], entry):
+                    weights[packed] *= discount * scale
+        ends[state], scales[state], held[state] = entry, scale, choices[state]
 
 
 @kernel
-def _mark_used(
-    state_targets: Unsigned, starts: Unsigned, targets: Unsigned, used: Flags, last: int
-) -> None:
-    """Mark what the states' rows lead to, by way of the nodes before `last`."""
-    state_count = len(used) - (len(starts) - 1)
-    for target in state_targets:
-        used[target] = True
-    for node in range(last):
-        if used[state_count + node]:
-            for outcome in range(starts[node], starts[node + 1]):
-                used[targets[outcome]] = True
-
-
-@kernel
-def _average_nodes(
-    nodes: Unsigned,
+def _sweep(
     starts: Unsigned,
-    targets: Unsigned,
-    probabilities: Floats,
-    values: Floats,
-    node_values: Floats,
-) -> None:
-    for node in nodes:
-        total = 0.0
-        for outcome in range(starts[node], starts[node + 1]):
-            total += probabilities[outcome] * values[targets[outcome]]
-        node_values[node] = total
-
-
-@kernel
-def _sweep_states(
-    starts: Unsigned,
+    ends: Unsigned,
     targets: Unsigned,
     weights: Floats,
     constants: Floats,
     values: Floats,
+    results: Floats,
+    order: Unsigned,
     backward: bool,
+    first: int,
+    last: int,
 ) -> None:
-    count = len(constants)
-    for place in range(count):
-        state = count - 1 - place if backward else place
+    for place in range(first, last):
+        state = order[np.uint32(last - 1 - place if backward else place)]
         total = constants[state]
-        for entry in range(starts[state], starts[state + 1]):
+        for entry in range(starts[state], ends[state]):
             total += weights[entry] * values[targets[entry]]
-        values[state] = total
+        results[state] = total
 
 
-@dataclass(frozen=True, eq=False)
 class Chain:
     """A row for each state, with its self-loop solved out; wide shared nodes stay in the model.
 
     The equation of state s is `values[s] = scales[s] * reward + weights @ values[targets]`.
-    At discount 1, the policy must reach a state without a choice.
+    A state whose choice is -1 is worth just its reward; at discount 1, each must reach one.
     """
 
-    model: Model
-    starts: Unsigned
-    targets: Unsigned
-    weights: Floats
-    scales: Floats
-    nodes: Unsigned  # those that the rows lead to, each after all that it leads to
+    def __init__(self, model: Model, order: Unsigned | None = None) -> None:
+        count = model.state_count
+        self.model = model
+        self.places = np.arange(count, dtype=np.uint32)  # where each state comes in a sweep
+        self.order = self.places if order is None else order
+        if order is not None:
+            self.places[order] = self.places.copy()
+        self.scales = np.ones(count)
+        self.nodes = Nodes(model, np.zeros(0, np.uint32))  # those that the rows lead to
+        # What solving for one policy shows is likely to hold for the next.
+        self.direct_cost: float | None = None  # of elimination, in entries swept
+        self.may_mix_fast = model.criterion.discount < 1
+        self._choices = np.full(count, -1, np.int32)
+        self._widest = widest_in_place(model)
+        self._starts = np.zeros(count + 1, np.int32)
+        choices = unsigned(model.choice_starts), unsigned(model.choice_nodes)
+        _lay_out(*choices, unsigned(model.outcome_starts), self._widest, self._starts)
+        self._ends = self._starts[:-1].copy()
+        self._targets = np.zeros(self._starts[-1], np.int32)
+        self._weights = np.zeros(self._starts[-1])
+        self.rows = *map(unsigned, (self._starts, self._ends, self._targets)), self._weights
 
     @staticmethod
     def of(model: Model, choices: Indices) -> "Chain":
-        """The chain of a policy. A state whose choice is -1 is worth just its reward."""
-        widest = len(model.outcome_targets) if model.is_flat else WIDEST_COPIED
-        taken = model.choice_nodes[choices[choices >= 0]]
-        widths = model.outcome_starts[taken + 1] - model.outcome_starts[taken]
-        room = np.minimum(widths, widest).sum()
-        starts, scales = np.zeros(len(choices) + 1, np.uint32), np.empty(len(choices))
-        targets, weights = np.empty(room, np.uint32), np.empty(room)
-        outcomes = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
-        discount = float(model.criterion.discount)
-        _pack_states(
-            *(choices, unsigned(model.choice_nodes), *outcomes, model.outcome_probabilities),
-            *(widest, discount, complement(discount), starts, targets, weights, scales),
+        chain = Chain(model)
+        chain.follow(choices)
+        return chain
+
+    def follow(self, choices: Indices) -> None:
+        """Become the chain of this policy. Only the rows that change are packed again."""
+        model, discount = self.model, float(self.model.criterion.discount)
+        pack = partial(
+            _pack,
+            *map(unsigned, (model.choice_nodes, model.outcome_starts, model.outcome_targets)),
+            *(model.outcome_probabilities, self._widest, discount, complement(discount)),
+            *(*self.rows, self.scales, self._choices, choices),
         )
-        targets, weights = targets[: starts[-1]], weights[: starts[-1]]
-        nodes = np.zeros(0, np.uint32)
-        if not model.is_flat:
+        in_slices(pack, self._starts, 0, model.state_count)
+        self.may_mix_fast &= bool(choices.min() >= 0)
+        if self._widest < len(model.outcome_targets) or len(model.layer_starts) > 2:
             used = np.zeros(model.state_count + model.node_count, np.bool_)
-            _mark_used(targets, *outcomes, used, int(model.layer_starts[:-1].max(initial=0)))
-            nodes = np.flatnonzero(used[model.state_count :])[::-1].astype(np.uint32)
-        return Chain(model, starts, targets, weights, scales, nodes)
+            used[self._targets[self._entries()]] = True
+            self.nodes = Nodes.reached(model, used)
+
+    def leaning(self) -> tuple[bool, ...]:
+        """The directions worth sweeping: backward alone if a sample mostly leads forward."""
+        count = len(self.scales)
+        states = np.linspace(0, count - 1, min(count, LEANING_SAMPLE)).astype(np.int32)
+        entries = entries_of(self._starts, states)
+        owners = np.repeat(states, self._starts[states + 1] - self._starts[states])
+        is_state = (entries < self._ends[owners]) & (self._targets[entries] < count)
+        entries, owners = entries[is_state], owners[is_state]
+        weights, is_later = (
+            self._weights[entries],
+            self.places[self._targets[entries]] > self.places[owners],
+        )
+        later, earlier = weights[is_later].sum(), weights[~is_later].sum()
+        if max(later, earlier) > LEAST_LEANING * len(states):
+            return (bool(later > earlier),)
+        return False, True
+
+    @property
+    def unknown_count(self) -> int:
+        return len(self.scales) + len(self.nodes.listed)
+
+    @property
+    def sweep_cost(self) -> int:
+        """About how many rows and entries a sweep visits."""
+        return self.unknown_count + len(self._targets) + int(self.nodes.starts[-1])
 
     def new_values(self) -> Floats:
         """Zeros for the states, and room after them for the nodes that a sweep needs."""
-        return np.zeros(len(self.scales) + (self.model.node_count if len(self.nodes) else 0))
+        return np.zeros(len(self.scales) + (self.model.node_count if len(self.nodes.listed) else 0))
 
-    def sweep(self, constants: Floats, values: Floats, backward: bool) -> None:
-        """One Gauss-Seidel sweep, in place. `constants` are the rewards times `scales`."""
-        if len(self.nodes):
-            model = self.model
-            _average_nodes(
-                self.nodes,
-                unsigned(model.outcome_starts),
-                unsigned(model.outcome_targets),
-                model.outcome_probabilities,
-                values,
-                values[model.state_count :],
-            )
-        _sweep_states(self.starts, self.targets, self.weights, constants, values, backward)
+    def sweep(self, constants: Floats, values: Floats, *backward: bool) -> None:
+        """Gauss-Seidel in place, once for each direction. `constants` are rewards times scales."""
+        self.nodes.average(values)
+        for each in backward:
+            _sweep(*self.rows, constants, values, values, self.order, each, 0, len(constants))
+
+    def step(self, constants: Floats, values: Floats) -> Floats:
+        """The right-hand side of every equation, from the same values."""
+        self.nodes.average(values)
+        results = np.empty(len(constants))
+        step = partial(_sweep, *self.rows, constants, values, results, self.order, False)
+        in_slices(step, self._starts, 0, len(constants))
+        return results
 
     def square_rows(self) -> tuple[Indices, Indices, Floats]:
         """Starts, columns and weights of one matrix over the states and then the used nodes."""
         model, count = self.model, len(self.scales)
-        nodes = self.nodes.astype(np.int32)
+        entries, nodes = self._entries(), self.nodes.listed.view(np.int32)
         outcomes = entries_of(model.outcome_starts, nodes)
         places = np.arange(count + (model.node_count if len(nodes) else 0), dtype=np.int32)
         places[count + nodes] = count + np.arange(len(nodes))
-        widths = model.outcome_starts[nodes + 1] - model.outcome_starts[nodes]
         return (
-            starts_of(np.concatenate([np.diff(self.starts), widths])),
-            places[np.concatenate([self.targets.view(np.int32), model.outcome_targets[outcomes]])],
-            np.concatenate([self.weights, model.outcome_probabilities[outcomes]]),
+            starts_of(np.concatenate([self._ends - self._starts[:-1], np.diff(self.nodes.starts)])),
+            places[np.concatenate([self._targets[entries], model.outcome_targets[outcomes]])],
+            np.concatenate([self._weights[entries], model.outcome_probabilities[outcomes]]),
         )
+
+    def _entries(self) -> Flags:
+        """Which places of the rows are in use."""
+        return np.arange(len(self._targets)) < np.repeat(self._ends, np.diff(self._starts))
 
 
 def policy_rewards(model: Model, choices: Indices) -> Floats:
     """The mean reward of each state's choice, and the value of a terminal state."""
-    rewards = model.terminal_values.copy()
-    acting = choices >= 0
-    rewards[acting] = model.expected_rewards[choices[acting]]
-    return rewards
+    if not model.choice_count:
+        return model.terminal_values.copy()
+    return np.where(choices >= 0, model.expected_rewards.take(choices), model.terminal_values)

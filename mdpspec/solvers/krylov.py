@@ -1,0 +1,169 @@
+"""BiCGSTAB (van der Vorst, 1992) on a policy's equations, preconditioned by incomplete factors.
+
+With L and U the weights of earlier and later states, the factors are (D - L) / D (D - U), where
+the diagonal D takes up most of the fill that is dropped. By Eisenstat's trick, a step then reads
+each weight just once.
+"""
+
+import numpy as np
+
+from mdpspec import progress
+from mdpspec.kernels import kernel
+from mdpspec.model.arrays import Floats, Unsigned
+from mdpspec.solvers.chain import Chain
+from mdpspec.solvers.rounding import largest
+
+# Taking up all of the fill is unstable, and it helps only between states that lie close together.
+FILL_TAKEN_UP = 0.9
+FURTHEST_SHARE = 0.125
+# A residual that grows this much leaves too few digits to come back with.
+MOST_GROWTH = 1e9
+
+
+@kernel
+def _factor(
+    starts: Unsigned,
+    ends: Unsigned,
+    targets: Unsigned,
+    weights: Floats,
+    order: Unsigned,
+    places: Unsigned,
+    middles: Unsigned,
+    inverses: Floats,
+    onward: Floats,
+) -> None:
+    """Put each row's later states from `middles` on, and fill in the inverse of the diagonal."""
+    count = len(order)
+    for place in range(count):
+        state, later, fill = order[place], 0.0, 0.0
+        middle = np.int64(starts[state])
+        for entry in range(starts[state], ends[state]):
+            target, weight = targets[entry], weights[entry]
+            if target < count and places[target] > place:
+                later += weight
+                continue
+            if target < count and place - places[target] < FURTHEST_SHARE * count:
+                fill += weight * onward[target]
+            targets[entry], weights[entry] = targets[middle], weights[middle]
+            targets[middle], weights[middle] = target, weight
+            middle += 1
+        inverse = 1 / (1 - FILL_TAKEN_UP * fill)
+        middles[state], inverses[state], onward[state] = middle, inverse, later * inverse
+
+
+@kernel
+def _solve_later(
+    middles: Unsigned,
+    ends: Unsigned,
+    targets: Unsigned,
+    weights: Floats,
+    order: Unsigned,
+    inverses: Floats,
+    given: Floats,
+    values: Floats,
+) -> None:
+    for state in order[::-1]:
+        total = 0.0
+        for entry in range(middles[state], ends[state]):
+            total += weights[entry] * values[targets[entry]]
+        values[state] = given[state] + inverses[state] * total
+
+
+@kernel
+def _solve_earlier(
+    starts: Unsigned,
+    middles: Unsigned,
+    targets: Unsigned,
+    weights: Floats,
+    order: Unsigned,
+    inverses: Floats,
+    given: Floats,
+    values: Floats,
+    image: Floats,
+    shadow: Floats,
+) -> tuple[float, float, float]:
+    """Finish `image`, and return its products with `shadow`, `given` and itself."""
+    with_shadow = with_given = with_itself = 0.0
+    for state in order:
+        half = values[state]
+        total = -half
+        for entry in range(starts[state], middles[state]):
+            total += weights[entry] * values[targets[entry]]
+        rest = 2 * half - given[state] + inverses[state] * total
+        values[state], image[state] = rest, half - rest
+        with_shadow += (half - rest) * shadow[state]
+        with_given += (half - rest) * given[state]
+        with_itself += (half - rest) * (half - rest)
+    return with_shadow, with_given, with_itself
+
+
+@kernel
+def _advance(
+    solution: Floats,
+    residual: Floats,
+    direction: Floats,
+    image: Floats,
+    turned: Floats,
+    length: float,
+    smoothing: float,
+    momentum: float,
+) -> None:
+    for state in range(len(solution)):
+        solution[state] += length * direction[state] + smoothing * residual[state]
+        residual[state] -= smoothing * turned[state]
+        kept = direction[state] - smoothing * image[state]
+        direction[state] = residual[state] + momentum * kept
+
+
+class Krylov:
+    """For the policy that the chain follows now."""
+
+    def __init__(self, chain: Chain) -> None:
+        count = len(chain.scales)
+        self._chain = chain
+        self._values = chain.new_values()
+        starts, ends, *entries = chain.rows
+        middles, self._inverses = np.empty(count, np.uint32), np.empty(count)
+        _factor(*chain.rows, chain.order, chain.places, middles, self._inverses, self._values)
+        self._later = middles, ends, *entries, chain.order, self._inverses
+        self._earlier = starts, middles, *entries, chain.order, self._inverses
+
+    def correction(
+        self, residual: Floats, accuracy: float, reduction: float, most_steps: int
+    ) -> tuple[Floats, int, bool]:
+        """What to add to values that leave `residual`, the steps taken, and if they sufficed."""
+        unit = largest(residual)  # keeps products of tiny or huge numbers in range
+        given, target = residual / unit * self._inverses, np.empty(len(residual))
+        self._values[:] = 0.0
+        _solve_earlier(*self._earlier, given, self._values, target, given)
+        goal = max(accuracy / unit, reduction * largest(target))
+        with np.errstate(all="ignore"):  # a breakdown shows as a residual that is not finite
+            solution, steps, size = self._bicgstab(target, goal, most_steps)
+        _solve_later(*self._later, solution, self._values)
+        return self._values[: len(residual)] * unit, steps, size <= goal
+
+    def _bicgstab(self, shadow: Floats, goal: float, most_steps: int) -> tuple[Floats, int, float]:
+        residual, direction = shadow.copy(), shadow.copy()
+        solution, image, turned = (np.zeros(len(shadow)) for _ in range(3))
+        best, least = shadow.copy(), largest(shadow)  # a sweep each way, should nothing beat it
+        overlap, steps = np.square(shadow).sum(), 0
+        while steps < most_steps and least > goal:
+            length = overlap / self._apply(direction, image, shadow)[0]
+            residual -= np.multiply(image, length, out=turned)
+            with_shadow, with_residual, with_itself = self._apply(residual, turned, shadow)
+            smoothing = np.float64(with_residual) / (with_itself or 1.0)
+            momentum, overlap = -with_shadow / overlap * length, -smoothing * with_shadow
+            _advance(solution, residual, direction, image, turned, length, smoothing, momentum)
+            steps, size = steps + 2, largest(residual)
+            if size < least:
+                best[:], least = solution, size
+            elif not size < MOST_GROWTH * least:
+                break
+            if steps % 50 == 0:
+                progress.report(f"Evaluating a policy: {steps:,} steps")
+        return best, steps, least
+
+    def _apply(self, given: Floats, image: Floats, shadow: Floats) -> tuple[float, float, float]:
+        _solve_later(*self._later, given, self._values)
+        self._chain.nodes.average(self._values)
+        return _solve_earlier(*self._earlier, given, self._values, image, shadow)
