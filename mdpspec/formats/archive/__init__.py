@@ -1,0 +1,1 @@
+"""A built model as a NumPy `.npz` archive, without pickles."""

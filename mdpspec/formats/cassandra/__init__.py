@@ -1,0 +1,1 @@
+"""Cassandra's MDP and POMDP text format."""

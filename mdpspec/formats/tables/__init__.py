@@ -1,0 +1,1 @@
+"""Transition tables and logs of steps, as CSV."""
