@@ -1,0 +1,118 @@
+"""Sort the end components into those that gain, those that break even, and those that lose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdpspec.model.arrays import Flags, Floats, Indices
+from mdpspec.model.expectation import expected
+from mdpspec.solvers.graphs.ends import Components, end_components
+from mdpspec.solvers.graphs.graph import flags_at, owning
+from mdpspec.solvers.graphs.reach import first_best, toward
+from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.gains import Gains, best_gains
+from mdpspec.solvers.undiscounted.process import Process
+from mdpspec.solvers.undiscounted.search import Search
+
+
+@dataclass(frozen=True, eq=False)
+class Cycles:
+    earning: Indices  # choices that gain for ever, in a closed set of states; -1 elsewhere
+    even: Components  # those that break even, and are in no end component that gains
+    potentials: Floats
+    drifts: Floats  # how far each state's potential may be off
+    is_proved: bool = True
+    is_rounded: bool = False  # whether rewards of both signs were taken to cancel
+
+
+@dataclass(frozen=True, eq=False)
+class Balance:
+    """What rounding leaves certain of the best gains within end components."""
+
+    errors: Floats  # of each component's gain
+    drifts: Floats  # of each state's bias
+    tight: Flags  # the user's choices that may be as good as the best
+    is_beaten: Flags  # the components in which some choice is surely better than the policy's
+
+
+def survey(process: Process, search: Search) -> Cycles:
+    """The graph decides wherever rewards have one sign, so that no chance is too small to count."""
+    model, rewards = process.model, process.rewards
+    none = np.zeros(model.state_count)
+    earning, tight = np.full(model.state_count, -1, np.int32), rewards == 0
+    if not np.any(rewards > 0):
+        return Cycles(earning, end_components(model, tight), none, none)
+    ends = end_components(model)
+    is_paid = ends.inside & (rewards > 0)
+    if is_paid.any():
+        earning = _earning_without_loss(process, ends.inside & (rewards >= 0))
+    is_gaining = ends.holding(earning >= 0)
+    tight &= ends.inside & ~ends.spread(is_gaining)[model.choice_states]
+    mixed = ends.only(model, ends.holding(owning(model, is_paid)) & ~is_gaining)
+    if not mixed.count:
+        return Cycles(earning, end_components(model, tight), none, none)
+    return _survey_mixed(process, best_gains(process, mixed, search), earning, tight)
+
+
+def _earning_without_loss(process: Process, harmless: Flags) -> Indices:
+    """In each end component of harmless choices, head for one that pays."""
+    model = process.model
+    inside = end_components(model, harmless).inside
+    paying = first_best(model, np.where(inside & (process.rewards > 0), process.rewards, -np.inf))
+    return np.where(paying >= 0, paying, toward(model, paying >= 0, inside))
+
+
+def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags) -> Cycles:
+    model, mixed = process.model, found.ends
+    balance = balance_of(found, model.choice_count)
+    is_gaining = found.gains > balance.errors
+    is_even = np.abs(found.gains) <= balance.errors
+    earning = np.where(mixed.spread(is_gaining), found.process.original(found.choices), earning)
+    tight = np.where(
+        mixed.inside, balance.tight & mixed.spread(is_even)[model.choice_states], tight
+    )
+    even = end_components(model, tight)
+    return Cycles(
+        earning,
+        even,
+        found.biases,
+        balance.drifts,
+        is_proved=not np.any(balance.is_beaten & ~is_gaining) and _is_sharp(found, balance),
+        is_rounded=bool(np.any(process.rewards[even.inside])),
+    )
+
+
+def balance_of(found: Gains, choice_count: int) -> Balance:
+    """Residuals add up along the way home, and average out over a tour."""
+    process, ends, owners = found.process, found.ends, found.process.model.choice_states
+    amounts, errors, _ = advantages(process, found.biases)
+    amounts -= found.gains[ends.labels[owners]]
+    taken = found.choices[found.choices >= 0]
+    doubts = 2 * (np.abs(amounts[taken]) + errors[taken])
+    gain_errors = found.tours.means(doubts)
+    drifts = np.abs(found.tours.totals(doubts + gain_errors[ends.labels[owners[taken]]])[0])
+    widths = errors + gain_errors[ends.labels[owners]]
+    widths += drifts[owners] + expected(process.model, drifts)
+    is_tight = (amounts >= -widths) | flags_at(taken, len(amounts))
+    is_better = (amounts > widths + advantages(process, found.biases).widths) & ~flags_at(
+        taken, len(amounts)
+    )
+    return Balance(
+        gain_errors,
+        drifts,
+        flags_at(process.origins[is_tight], choice_count),
+        ends.holding(owning(process.model, is_better)),
+    )
+
+
+WIDEST_DRIFT = 1e-7  # as a share of the largest reward
+
+
+def _is_sharp(found: Gains, balance: Balance) -> bool:
+    """Whether the doubt is mere rounding, wherever it decides anything."""
+    ends = found.ends
+    scale = np.abs(found.process.rewards).max()
+    doubts = 2 * balance.drifts + ends.spread(balance.errors)
+    gains = ends.spread(found.gains)
+    is_clear = (gains > ends.spread(balance.errors)) | (gains < -2 * doubts.max())
+    return bool(np.all(is_clear | (doubts <= WIDEST_DRIFT * scale)))

@@ -1,0 +1,92 @@
+"""The best gain of every state, from those of the end components, and then the best bias."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdpspec.model.arrays import Flags, Floats
+from mdpspec.solvers.graphs.ends import Components, end_components
+from mdpspec.solvers.graphs.graph import flags_at
+from mdpspec.solvers.rounding import ROUNDOFF
+from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.merging import Loops, merged
+from mdpspec.solvers.undiscounted.process import Process, at
+from mdpspec.solvers.undiscounted.proof import ceiling, floor
+from mdpspec.solvers.undiscounted.search import Search
+from mdpspec.solvers.undiscounted.settling import Settled, settle
+from mdpspec.solvers.undiscounted.stopping import solve_stopping
+
+
+class Destinations:
+    """Which end component to end up in, when each is worth its gain and a terminal state 0."""
+
+    def __init__(
+        self, process: Process, ends: Components, gains: Floats, errors: Floats, search: Search
+    ) -> None:
+        model, self._count = process.model, process.model.state_count
+        self._ends = np.append(gains, [0.0] * int(model.is_terminal.any()))
+        self._errors = np.append(errors, [0.0] * int(model.is_terminal.any()))
+        if self._ends.min() == self._ends.max():
+            self._merged = None
+            self.gains = np.full(self._count, self._ends[0])
+            self.keeping = np.ones(model.choice_count, np.bool_)
+            self.staying = np.ones(ends.count, np.bool_)
+            return
+        loops = Loops(ends, np.zeros(self._count), np.zeros(ends.count))
+        self._merged = merged(process.paying(np.zeros(model.choice_count)), loops, gains, errors)
+        smaller = self._merged.process
+        self._choices, self._values = solve_stopping(smaller, search)
+        amounts, _, widths = advantages(smaller, self._values)
+        owners = smaller.model.choice_states
+        tied = at(amounts - widths, self._choices)[owners] <= amounts + widths
+        self.gains = self._values[: self._count].copy()
+        self.gains[ends.members] = ends.spread(self.gains[ends.firsts])[ends.members]
+        self.keeping = ends.inside | flags_at(self._merged.sources[tied], model.choice_count)
+        self.staying = tied[self._merged.stays]
+
+    def highs(self, wanted: float) -> Floats:
+        """What to add to each state's gain to reach the optimum or more."""
+        highs = np.max(self._ends + self._errors) - self.gains
+        if self._merged is None or highs.max() <= wanted:
+            return highs
+        offsets = ceiling(self._merged.process, self._values, self._choices, wanted)[0]
+        return np.minimum(highs, self._unmerged(offsets))
+
+    def lows(self, wanted: float) -> Floats:
+        """What to add to each state's gain to reach the optimum or less."""
+        lows = np.min(self._ends - self._errors) - self.gains
+        if self._merged is None:
+            return lows
+        offsets = floor(self._merged.process, self._values, self._choices, wanted)
+        return np.maximum(lows, self._unmerged(offsets))
+
+    def _unmerged(self, offsets: Floats) -> Floats:
+        return offsets[: self._count] + (self._values[: self._count] - self.gains)
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """What is left to decide once the gains are known."""
+
+    gains: Floats
+    errors: Floats  # of each state's gain
+    keeping: Flags  # the choices that keep the best gain
+    touring: Flags  # those that a policy of the best gain may take again and again
+    potentials: Floats
+    drifts: Floats  # how far each state's potential may be off
+
+
+def best_biases(process: Process, shift: Shift, search: Search) -> Settled:
+    """With its gain taken from each reward, the bias is a total."""
+    owners = process.model.choice_states
+    rewards = process.rewards - shift.gains[owners]
+    errors = process.errors + shift.errors[owners] + 2 * ROUNDOFF * np.abs(rewards)
+    level = process.paying(rewards, errors, process.model.terminal_values).offering(shift.keeping)
+    ends = end_components(level.model, shift.touring[shift.keeping])
+    return settle(level, loops_of(ends, shift.potentials, shift.drifts), search)
+
+
+def loops_of(ends: Components, potentials: Floats, drifts: Floats) -> Loops:
+    widest = np.zeros(ends.count)
+    np.maximum.at(widest, ends.labels[ends.members], 2 * drifts[ends.members])
+    return Loops(ends, np.where(ends.labels >= 0, potentials, 0.0), widest)

@@ -1,0 +1,101 @@
+"""Bounds on the values of a stopping problem, however those values were found.
+
+If no choice has a positive advantage over a vector, no policy that ends earns more than it. The
+search for such a vector is not trusted: a bound stands only once that inequality has been checked
+at every choice, with all rounding counted against it.
+"""
+
+from itertools import islice
+
+import numpy as np
+
+from mdpspec.model.arrays import Floats, Indices
+from mdpspec.solvers.backup import first_choices
+from mdpspec.solvers.graphs.reach import may_reach
+from mdpspec.solvers.rounding import ROUNDOFF, largest
+from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.process import Process, at
+from mdpspec.solvers.undiscounted.search import Search
+from mdpspec.solvers.undiscounted.stopping import rising
+
+MOST_CANDIDATES = 60
+COARSE_BITS = 44
+SLACK_A_RESIDUAL = 1e-5
+# No tolerance is widened beyond this share of the largest value.
+WIDEST_TOLERANCE = 2.0**-36
+
+
+def ceiling(
+    process: Process, values: Floats, choices: Indices, wanted: float
+) -> tuple[Floats, Indices]:
+    """What to add to `values` to reach the optimum or more: infinite where nothing is proved.
+
+    `choices` must end. Also returns a policy that comes about as high as the bound.
+    """
+    offsets, raised = _ceiling(process, values, choices, is_even=True)
+    if offsets.max() <= wanted:
+        return offsets, raised
+    coarse = np.where(process.model.is_terminal, values, _coarse(values))
+    sharper, other = _ceiling(process, coarse, choices, is_even=False)
+    sharper += coarse - values
+    return np.minimum(offsets, sharper), other if sharper.max() < offsets.max() else raised
+
+
+def floor(process: Process, values: Floats, choices: Indices, wanted: float) -> Floats:
+    """What to add to `values` to reach what the policy earns, or less.
+
+    A state whose choice is -1 stops there, and is worth its entry in `values`.
+    """
+    chain = process.following(choices)
+    stops = chain.model.is_terminal
+    if not may_reach(chain.model, stops, np.ones(len(chain.rewards), np.bool_)).all():
+        return np.full(len(values), -np.inf)
+    opposite = chain.paying(-chain.rewards, chain.errors, np.where(stops, -values, 0.0))
+    return -ceiling(opposite, -values, first_choices(chain.model), wanted)[0]
+
+
+def _ceiling(
+    process: Process, values: Floats, choices: Indices, is_even: bool
+) -> tuple[Floats, Indices]:
+    """The offsets are the values of a problem that pays each advantage, and a little slack.
+
+    Even slack suits an iterative solve. Slack in proportion to each choice's own rounding is
+    nothing on a plateau of equal values, where a policy may linger for very long.
+    """
+    amounts, errors, _ = advantages(process, values)
+    slack = errors
+    if is_even:
+        residual = largest(at(amounts, choices))
+        slack = errors + max(largest(at(errors, choices)), SLACK_A_RESIDUAL * residual)
+    excess = process.paying(amounts + errors)
+    candidates = rising(process.paying(excess.rewards + slack), choices, Search())
+    for raised, offsets in islice(candidates, MOST_CANDIDATES):
+        offsets = np.where(process.model.is_terminal, 0.0, offsets if is_even else _coarse(offsets))
+        left = advantages(excess, offsets)
+        if np.all(left.amounts + left.errors <= 0):
+            return offsets + 4 * ROUNDOFF * np.abs(offsets), raised
+    return np.full(len(values), np.inf), choices
+
+
+def _coarse(numbers: Floats) -> Floats:
+    """Without their last bits, numbers that differ only by rounding become equal."""
+    fractions, exponents = np.frexp(numbers)
+    return np.ldexp(np.round(np.ldexp(fractions, COARSE_BITS)), exponents - COARSE_BITS)
+
+
+def concluded(
+    values: Floats, lows: Floats, highs: Floats
+) -> tuple[Floats, float | None, float | None]:
+    """Values within their bounds, their error bound and the loss bound, from both offsets."""
+    if not (np.isfinite(lows).all() and np.isfinite(highs).all()):
+        return values, None, None
+    shifts = np.where((lows <= 0) & (highs >= 0), 0.0, (lows + highs) / 2)
+    rounding = 2 * ROUNDOFF * (np.abs(values) + np.abs(lows) + np.abs(highs))
+    error = largest(np.maximum(highs - shifts, shifts - lows) + rounding)
+    return values + shifts, error, largest(highs - lows + rounding)
+
+
+def attainable(tolerance: float, scale: float, *bounds: float | None) -> float:
+    """The tolerance, widened to the bounds if only the last digits of `scale` stand between."""
+    reached = max(bound or 0.0 for bound in bounds)
+    return max(tolerance, min(reached, WIDEST_TOLERANCE * scale))

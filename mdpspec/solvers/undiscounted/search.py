@@ -1,0 +1,44 @@
+"""The method in use, the work that it has done, and the step that improves a policy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdpspec import progress
+from mdpspec.model.arrays import Floats, Indices
+from mdpspec.solvers.graphs.reach import first_best
+from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.process import Process, at
+
+MOST_EVALUATIONS = 10_000
+SWEEPS_BETWEEN_EVALUATIONS = {"policy-iteration": 0, "exact": 8, "value-iteration": 1000}
+
+
+@dataclass
+class Search:
+    """All methods evaluate a policy to learn whether they are done; they differ in between."""
+
+    method: str = "exact"
+    guess: Indices | None = None  # the user's choices, to start from
+    sweeps: int = 0
+    improvements: int = 0
+
+    @property
+    def most_sweeps(self) -> int:
+        return SWEEPS_BETWEEN_EVALUATIONS[self.method]
+
+    @property
+    def work(self) -> dict[str, int]:
+        return {"iterations": self.improvements, "sweeps": self.sweeps}
+
+    def count_improvement(self) -> None:
+        self.improvements += 1
+        progress.report(f"Improving the policy: round {self.improvements:,}")
+
+
+def improved(process: Process, values: Floats, choices: Indices, least: float = 0.0) -> Indices:
+    """Each state's best choice, where that beats its present one by `least` and all rounding."""
+    amounts, _, widths = advantages(process, values)
+    best = first_best(process.model, amounts - widths)
+    gaps = at(amounts, best) - at(amounts, choices) - at(widths, best) - at(widths, choices)
+    return np.where(gaps > least, best, choices)
