@@ -29,17 +29,20 @@ SLOW_ITERATIONS_BEFORE_REORDERING = 12
 def value_iteration(search: Search, accuracy: float) -> None:
     """Backups, stopped by MacQueen's bounds. Where they crawl, sweeps take over."""
     discount = search.model.criterion.discount
-    acting = ~search.model.is_terminal
     for _ in range(PLAIN_VALUE_ITERATIONS):
         moves = search.improve()
         low, high = moves.min(), moves.max()
         if high - low <= search.reachable(accuracy):
-            if acting.all():
+            if not search.model.is_terminal.any():
                 search.values += (low + high) / 2 * discount / complement(discount)
             return
     search.reorder()
-    while not search.is_exhausted and largest(search.improve()) > search.reachable(accuracy):
+    while not search.is_exhausted:
+        # Below this, rounding hides how fast the moves shrink, and refinement has to go on.
+        legible = search.reachable(0.0) / min(1.0, SWEEPS_BETWEEN_LEAPS * complement(discount))
         _sweep_and_leap(search)
+        if largest(search.improve()) <= max(accuracy, legible):
+            return
 
 
 def _sweep_and_leap(search: Search) -> None:

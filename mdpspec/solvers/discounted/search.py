@@ -16,7 +16,7 @@ from mdpspec.solvers.rounding import ROUNDOFF, require_in_range
 
 # A method gives up after this much work, which is minutes. Both are counted in outcomes visited.
 MOST_WORK = 5e10
-COST_OF_AN_ITERATION = 250_000
+COST_OF_AN_ITERATION = 1_000_000
 FEWEST_ITERATIONS_ALLOWED = 2_000
 
 
