@@ -8,6 +8,7 @@ import numpy as np
 from mdpspec.model.arrays import Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.learning.checkpoint import Checkpoint, blank_schedule, greedy
+from mdpspec.solvers.learning.free_loops import NO_LOOPS
 from mdpspec.solvers.learning.phases import MOST_DRAWS, Table
 from mdpspec.solvers.learning.rounds import Budget, fewest_draws
 
@@ -19,7 +20,7 @@ def learn_backwards(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
     """Passes over the horizon with ever more draws; the last takes most of the budget."""
     horizon, toll = model.criterion.horizon, budget.toll(model)
     assert horizon is not None
-    table = Table(model, seed, budget.updates, toll)
+    table = Table(model, seed, budget.updates, toll, NO_LOOPS)
     has_chance = table.is_uncertain.any()
     sampled = table.is_uncertain if has_chance or not budget.is_exact else ~table.is_uncertain
     varying = max(np.count_nonzero(sampled), 1)

@@ -9,7 +9,7 @@ from mdpspec.model.model import Model
 from mdpspec.solvers.answer import Estimate
 from mdpspec.solvers.approach import with_progress
 from mdpspec.solvers.lookahead import Lookahead
-from mdpspec.solvers.ties import Ranking, rank
+from mdpspec.solvers.ties import rank
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -21,20 +21,26 @@ class Checkpoint(Estimate):
     trace: tuple[str, ...] = ()
 
 
-def ranked(model: Model, table: Floats) -> Ranking:
-    return rank(model, Lookahead(choice_values=table, sizes=np.abs(table), rounding=0.0))
-
-
 def greedy(model: Model, table: Floats, updates: int) -> Checkpoint:
-    """Take the best action of each state; among equals, one that makes progress."""
-    ranking = ranked(model, table)
+    """Take the first of the best actions in each state."""
+    ranking = rank(model, Lookahead(choice_values=table, sizes=np.abs(table), rounding=0.0))
     return Checkpoint(
-        choices=with_progress(model, ranking.choices, ranking.tied, model.is_terminal),
+        choices=ranking.choices,
         state_values=ranking.values,
         choice_values=table,
         tied=ranking.tied,
         updates=updates,
     )
+
+
+def progressing(model: Model, learned: Checkpoint) -> Checkpoint:
+    """At discount 1 a value is earned only by moving on: to an end, or else to a state worth 0."""
+    if model.criterion.kind != "total":
+        return learned
+    choices = learned.choices
+    for goals in model.is_terminal, model.is_terminal | (learned.state_values == 0):
+        choices = with_progress(model, choices, learned.tied, goals)
+    return replace(learned, choices=choices)
 
 
 def blank_schedule(model: Model) -> Unsigned:

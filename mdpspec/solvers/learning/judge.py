@@ -9,7 +9,7 @@ from mdpspec.model.model import Model
 from mdpspec.policy.evaluation import gaps
 from mdpspec.solvers.answer import Answer
 from mdpspec.solvers.evaluate import ERRORS_IN_A_LOSS, policy_values, shortfall
-from mdpspec.solvers.learning.checkpoint import Checkpoint
+from mdpspec.solvers.learning.checkpoint import Checkpoint, progressing
 from mdpspec.solvers.optimize import optimize
 
 Record = dict[str, float | None]
@@ -25,7 +25,7 @@ class Judge:
     def follow(self, run: Iterable[Checkpoint]) -> tuple[Checkpoint, Answer, tuple[Record, ...]]:
         """The last checkpoint of a run, that with its bounds, and a record of each."""
         history, last, own = [], None, None
-        for latest in run:
+        for latest in (progressing(self.model, each) for each in run):
             if own is None or last is None or not _act_alike(last, latest):
                 own = policy_values(self.model, latest.choices, self._sharper, latest.schedule)
             last, answer = latest, self._answer(latest, own)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mdpspec.model.model import Model
 from mdpspec.policy.solution import Solution, Stage
 from mdpspec.solvers.learning.backwards import learn_backwards
-from mdpspec.solvers.learning.checkpoint import Checkpoint
+from mdpspec.solvers.learning.checkpoint import Checkpoint, progressing
 from mdpspec.solvers.learning.rounds import Budget, learn_in_rounds
 from mdpspec.solvers.learning.settings import LEARNERS, Q_LEARNING, Settings
 from mdpspec.solvers.optimize import conclude
@@ -40,7 +40,7 @@ def first_stage(model: Model, seed: int, settings: Settings) -> tuple[Checkpoint
         return None
     budget = TINY_FIRST_STAGE if model.stored_outcomes <= MOST_TINY_OUTCOMES else FIRST_STAGE
     [last] = deque(train(model, Q_LEARNING, seed, settings, budget), maxlen=1)
-    return last, _stage(Q_LEARNING, last)
+    return progressing(model, last), _stage(Q_LEARNING, last)
 
 
 def train(

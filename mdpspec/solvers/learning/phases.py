@@ -20,6 +20,7 @@ from mdpspec import progress
 from mdpspec.kernels import borrowing_kernel, expect_work, inline_kernel
 from mdpspec.model.arrays import Floats, Indices, Unsigned
 from mdpspec.model.model import Model
+from mdpspec.solvers.learning.free_loops import FreeLoops, level_loops
 from mdpspec.solvers.slices import unsigned
 
 Counters = NDArray[np.int64]
@@ -91,9 +92,19 @@ def _take_maxima(
                 draws[rows.choice_nodes[pick]] = most
 
 
+@inline_kernel
+def _pool(loops: FreeLoops, values: Floats) -> None:
+    for place in range(len(loops.members)):
+        leader = loops.leaders[place]
+        values[leader] = max(values[leader], values[loops.members[place]], 0.0)
+    for place in range(len(loops.members)):
+        values[loops.members[place]] = values[loops.leaders[place]]
+
+
 @borrowing_kernel
 def _run_phases(
     rows: Rows,
+    loops: FreeLoops,
     values: Floats,
     sums: Floats,
     draws: Indices,
@@ -122,6 +133,7 @@ def _run_phases(
             for each in range(node_count):
                 sums[each] += values[state_count + each]
             _take_maxima(rows, values, draws, picks[phase % len(picks)], most, kept, new)
+            _pool(loops, values)
             phase, node = phase + 1, node_count
             budget -= toll
             effort += len(rows.choice_nodes) + len(rows.outcome_targets) + 10
@@ -135,8 +147,8 @@ class Table:
     The budget is in updates. Each phase takes a `toll` from it too, for the work between draws.
     """
 
-    def __init__(self, model: Model, seed: int, budget: int, toll: int) -> None:
-        self.model = model
+    def __init__(self, model: Model, seed: int, budget: int, toll: int, loops: FreeLoops) -> None:
+        self.model, self._loops = model, loops
         self.values = np.zeros(model.state_count + model.node_count)
         self.state_values = self.values[: model.state_count]
         self.node_values = self.values[model.state_count :]
@@ -147,6 +159,10 @@ class Table:
         self._toll = toll
         self._random = np.random.default_rng(seed)
         self._rows = rows_of(model)
+        if len(loops.choices):
+            rewards = model.choice_rewards.copy()
+            rewards[loops.choices] = -np.inf
+            self._rows = self._rows._replace(choice_rewards=rewards)
         self._most, self._shift, self._visited_all = 1, 0.0, False
 
     @property
@@ -173,7 +189,7 @@ class Table:
         kept = 1 - new if criterion.average else 0.0
         a_phase = self.model.stored_outcomes + self.model.node_count * self._most
         expect_work(min(self.budget, (last_phase - self.phases) * a_phase))
-        arrays = self._rows, self.values, self.sums, self.draws, picks, self._counters
+        arrays = self._rows, self._loops, self.values, self.sums, self.draws, picks, self._counters
         while self.phases < last_phase and self.budget:
             _run_phases(*arrays, last_phase, self._most, self._toll, kept, float(new), self._shift)
             progress.report(f"Q-learning: {self.updates:,} updates")
@@ -185,4 +201,5 @@ class Table:
         values += self.model.choice_rewards
         if not self._visited_all:
             values[self.model.choice_nodes < self._counters[NODES_LEFT]] = 0.0
+        level_loops(self.model, self._loops, values)
         return values

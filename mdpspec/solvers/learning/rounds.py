@@ -15,6 +15,7 @@ import numpy as np
 from mdpspec.model.arrays import Floats
 from mdpspec.model.model import Model
 from mdpspec.solvers.learning.checkpoint import Checkpoint, greedy, with_gains
+from mdpspec.solvers.learning.free_loops import NO_LOOPS, free_loops
 from mdpspec.solvers.learning.phases import AVERAGE_STEP, MOST_DRAWS, Table
 
 FIRST_PHASES = 4
@@ -43,7 +44,9 @@ def fewest_draws(model: Model) -> int:
 
 
 def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpoint]:
-    table = Table(model, seed, budget.updates, budget.toll(model))
+    # On a large model a small budget ends before luck could pile up in a loop.
+    loops = free_loops(model) if budget.updates > FIRST_PHASES * model.stored_outcomes else NO_LOOPS
+    table = Table(model, seed, budget.updates, budget.toll(model), loops)
     if not model.criterion.average:
         table.state_values[:] = model.criterion.discount * model.terminal_values
     least = budget.least if table.is_uncertain.any() else 0
