@@ -15,6 +15,7 @@ class Limits:
     choices: int = 80_000_000
     outcomes: int = 200_000_000
     graph_edges: int = 5_000_000
+    schedule: int = 4_000_000_000
     unrolled: int = 1_000_000
     nesting: int = 100
     file_size: int = 500_000_000

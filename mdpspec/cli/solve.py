@@ -18,8 +18,9 @@ from mdpspec.cli.options import (
 from mdpspec.cli.pictures import picture_options
 from mdpspec.cli.summary import print_policy, print_q_table, print_summary
 from mdpspec.cli.terminal import raw_output, say
-from mdpspec.diagnostics import MdpspecError, printable
-from mdpspec.outputs import EXTENSIONS
+from mdpspec.diagnostics import MdpspecError, UsageError, printable
+from mdpspec.files import extension_of
+from mdpspec.outputs import EXTENSIONS, WRITERS
 from mdpspec.policy.document import write_document
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.learning.history import write_history
@@ -65,6 +66,9 @@ def command(
     learning_cli.check_history(history, method)
     check_outputs(model_file.path, outputs, EXTENSIONS)
     check_outputs(model_file.path, [history] if history else [], [".csv"])
+    if picture and all(extension_of(output, EXTENSIONS) in WRITERS for output in outputs):
+        flag = next(iter(picture)).replace("_", "-")
+        raise UsageError(f"`--{flag}` shapes a picture: add one, as with `-o policy.svg`.")
     if quiet:
         click.get_current_context().with_resource(progress.listening(None))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mdpspec.files import FilePath
 
 Stage = Mapping[str, int | float | str | None]
+History = tuple[Mapping[str, float | None], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -45,7 +46,9 @@ class Solution:
     state_biases: Floats | None = None  # under the average criterion
     choice_frequencies: Floats | None = None  # from the linear program
     # A learner's checkpoints, each with `updates`, `episodes`, `mean_return`, `loss`, `q_error`.
-    history: tuple[Mapping[str, float | None], ...] = ()
+    history: History = ()
+    # The history of the same training at a seed this much higher; it trains again when called.
+    retrain: Callable[[int], History] | None = None
     trace: tuple[str, ...] = ()  # a learner's first updates, written out, where asked for
     rules: str | None = None  # the text of a `policy optimal:` block, where asked for
 
