@@ -1,7 +1,7 @@
 """Run a learner: alone and judged, or as the first stage of the default solve."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from mdpspec.model.model import Model
@@ -12,7 +12,7 @@ from mdpspec.solvers.learning.rounds import Budget, learn_in_rounds
 from mdpspec.solvers.learning.settings import LEARNERS, Q_LEARNING, Settings
 from mdpspec.solvers.optimize import conclude
 
-__all__ = ["LEARNERS", "first_stage", "learn", "train"]
+__all__ = ["LEARNERS", "first_stage", "history_of", "learn", "train"]
 
 ALONE = Budget(300_000_000, precision=1e-6, least=30_000_000)
 FIRST_STAGE = Budget(20_000_000, precision=1e-2, least=1_000_000)
@@ -38,15 +38,25 @@ def first_stage(model: Model, seed: int, settings: Settings) -> tuple[Checkpoint
     settings.check_fit(Q_LEARNING)
     if not model.choice_count:
         return None
-    budget = TINY_FIRST_STAGE if model.stored_outcomes <= MOST_TINY_OUTCOMES else FIRST_STAGE
-    [last] = deque(train(model, Q_LEARNING, seed, settings, budget), maxlen=1)
+    [last] = deque(train(model, None, seed, settings), maxlen=1)
     return progressing(model, last), _stage(Q_LEARNING, last)
 
 
-def train(
-    model: Model, method: str, seed: int, settings: Settings, budget: Budget = ALONE
-) -> Iterator[Checkpoint]:
-    """The checkpoints of one run. A learner that does not fit is refused before the first."""
+def history_of(
+    model: Model, method: str | None, seed: int, tolerance: float, settings: Settings, later: int
+) -> tuple[Mapping[str, float | None], ...]:
+    """Train again with the seed `seed + later`, and judge each checkpoint."""
+    from mdpspec.solvers.learning.judge import Judge
+
+    return Judge(model, tolerance).follow(train(model, method, seed + later, settings))[2]
+
+
+def train(model: Model, method: str | None, seed: int, settings: Settings) -> Iterator[Checkpoint]:
+    """The checkpoints of a learner, or for None those of the first stage.
+
+    A learner that does not fit is refused at once, before the first is asked for.
+    """
+    budget, method = ALONE if method else _first_budget(model), method or Q_LEARNING
     if settings.walks_episodes(method):
         from mdpspec.solvers.learning.episodes import learn_in_episodes
 
@@ -55,6 +65,10 @@ def train(
         budget = Budget(int(settings.updates), is_exact=True)
     learner = learn_in_rounds if model.criterion.horizon is None else learn_backwards
     return learner(model, seed, budget)
+
+
+def _first_budget(model: Model) -> Budget:
+    return TINY_FIRST_STAGE if model.stored_outcomes <= MOST_TINY_OUTCOMES else FIRST_STAGE
 
 
 def _stage(method: str, last: Checkpoint) -> Stage:
