@@ -23,6 +23,7 @@ LOG_COLUMNS = ("episode", "entry", "reward", "state", "later", "gain", "old", "a
 
 NONE = -1
 EFFORT_A_CALL = 2_000_000
+FEW_OUTCOMES = 6  # going through so many is quicker than an unforeseeable stop
 FAINTEST_TRACE = 1e-6
 GAIN_STEP = 0.1  # the estimate of the average reward moves this much slower than the table
 REMEMBERED = 16  # Dyna-Q replays any of so many latest outcomes of an action
@@ -71,10 +72,13 @@ def _sample(rows: Rows, choice: int, random: Generator) -> tuple[float, int]:
     while target >= state_count:
         outcome = int(rows.outcome_starts[target - state_count])
         last = int(rows.outcome_starts[target - state_count + 1]) - 1
-        luck = random.random() if outcome < last else 0.0
-        while outcome < last and luck >= rows.outcome_probabilities[outcome]:
-            luck -= rows.outcome_probabilities[outcome]
-            outcome += 1
+        if outcome < last:
+            luck = random.random()
+            for each in range(outcome, last):
+                luck -= rows.outcome_probabilities[each]
+                outcome += int(luck >= 0)
+                if last - each > FEW_OUTCOMES and luck < 0:
+                    break
         if len(rows.outcome_rewards):
             reward += rows.outcome_rewards[outcome]
         target = int(rows.outcome_targets[outcome])
@@ -102,17 +106,20 @@ def _highest(q: Floats, first: int, last: int) -> float:
 @kernel
 def _choose(q: Floats, first: int, last: int, twin: int, epsilon: float, random: Generator) -> int:
     """Epsilon-greedy on the sum of the two tables, with ties broken at random."""
-    if random.random() < epsilon:
-        return first + int(random.random() * (last - first))
+    luck = random.random()
     best, pick, equals = -np.inf, first, 0
     for entry in range(first, last):
         value = q[entry] + q[entry + twin]
-        if value > best:
-            best, pick, equals = value, entry, 1
-        elif value == best:
-            equals += 1
-            if random.random() * equals < 1:
-                pick = entry
+        pick = entry if value > best else pick
+        equals = 1 if value > best else equals + int(value == best)
+        best = max(best, value)
+    if luck < epsilon:
+        return min(first + int(luck / epsilon * (last - first)), last - 1)
+    if equals > 1:
+        for _ in range(int(random.random() * equals)):
+            pick += 1
+            while q[pick] + q[pick + twin] != best:
+                pick += 1
     return pick
 
 

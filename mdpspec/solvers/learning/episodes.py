@@ -68,7 +68,8 @@ def _max_steps(model: Model, settings: Settings) -> int:
 
 def _checkpoints(model: Model, method: str, seed: int, settings: Settings) -> Iterator[Checkpoint]:
     world, rule = _world(model), _rule(model, method, settings)
-    agent, random = _agent(model, rule, settings), np.random.default_rng(seed)
+    agent = _agent(model, rule, settings)
+    random = np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's
     counts, finished = agent.counts, 0
     traced, trace = agent.log[:0], tuple[str, ...]()
     for updates, episodes in _stops(model, settings):
