@@ -13,7 +13,7 @@ import numpy as np
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Indices, owners_of, starts_of
 from mdpspec.model.model import Model
-from mdpspec.solvers.graphs.graph import graph_of, owning
+from mdpspec.solvers.graphs.graph import Graph, graph_of, owning
 from mdpspec.solvers.graphs.strong import NONE, strong_components
 
 MOST_EDGES_LOOKED_AT = 200
@@ -171,13 +171,11 @@ def end_components(model: Model, allowed: Flags | None = None) -> Components:
         _sever(*graph, sources, *incoming, entered, offered.astype(np.int32), is_open, labels)
 
 
-def closed_classes(chain: Model) -> Components:
-    """The end components of a model with one choice a state, which take a single search."""
-    graph = graph_of(chain)
-    labels = strong_components(graph, np.ones(len(graph.targets), np.bool_), ~chain.is_terminal)
+def closed_classes(graph: Graph, states: Flags) -> Components:
+    """The strong components of a chain that no edge leaves, among its first vertices, `states`."""
+    labels = strong_components(graph, np.ones(len(graph.targets), np.bool_), states)
     origins = np.repeat(labels, np.diff(graph.starts))
     is_left = np.zeros(len(labels) + 1, np.bool_)
     is_left[origins[origins != labels[graph.targets]]] = True
-    labels = labels[: chain.state_count]
-    is_member = ~is_left[labels] & ~chain.is_terminal
-    return _numbered(labels, is_member, is_member[chain.choice_states])
+    is_member = ~is_left[labels[: len(states)]] & states
+    return _numbered(labels[: len(states)], is_member, is_member)

@@ -11,8 +11,11 @@ from mdpspec.solvers.graphs.graph import flags_at, owning
 from mdpspec.solvers.graphs.reach import first_best, toward
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.gains import Gains, best_gains
-from mdpspec.solvers.undiscounted.process import Process
+from mdpspec.solvers.undiscounted.process import Process, at
 from mdpspec.solvers.undiscounted.search import Search
+
+DOUBT_REDUCTION = 1e-6
+WIDEST_DRIFT = 1e-7  # as a share of the largest reward
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,17 +88,18 @@ def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags
 def balance_of(found: Gains, choice_count: int) -> Balance:
     """Residuals add up along the way home, and average out over a tour."""
     process, ends, owners = found.process, found.ends, found.process.model.choice_states
-    amounts, errors, _ = advantages(process, found.biases)
-    amounts -= found.gains[ends.labels[owners]]
-    taken = found.choices[found.choices >= 0]
-    doubts = 2 * (np.abs(amounts[taken]) + errors[taken])
-    gain_errors = found.tours.means(doubts)
-    drifts = np.abs(found.tours.totals(doubts + gain_errors[ends.labels[owners[taken]]])[0])
-    widths = errors + gain_errors[ends.labels[owners]]
-    widths += drifts[owners] + expected(process.model, drifts)
-    is_tight = (amounts >= -widths) | flags_at(taken, len(amounts))
-    is_better = (amounts > widths + advantages(process, found.biases).widths) & ~flags_at(
-        taken, len(amounts)
+    amounts, errors, roundings = advantages(process, found.biases)
+    amounts -= ends.spread(found.gains)[owners]
+    doubts = 2 * at(np.abs(amounts) + errors, found.choices)
+    gain_errors = np.abs(found.tours.evaluate(doubts, reduction=DOUBT_REDUCTION)[0])
+    doubts += ends.spread(gain_errors)
+    doubts[found.tours.homes] = 0.0
+    drifts = np.abs(found.tours.totals(doubts, reduction=DOUBT_REDUCTION))
+    widths = errors + (ends.spread(gain_errors) + drifts)[owners] + expected(process.model, drifts)
+    is_taken = flags_at(found.choices, len(amounts))
+    is_tight, is_better = (
+        is_taken | (amounts >= -widths),
+        ~is_taken & (amounts > widths + 2 * roundings),
     )
     return Balance(
         gain_errors,
@@ -103,9 +107,6 @@ def balance_of(found: Gains, choice_count: int) -> Balance:
         flags_at(process.origins[is_tight], choice_count),
         ends.holding(owning(process.model, is_better)),
     )
-
-
-WIDEST_DRIFT = 1e-7  # as a share of the largest reward
 
 
 def _is_sharp(found: Gains, balance: Balance) -> bool:

@@ -9,7 +9,7 @@ from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.model.model import Model
 from mdpspec.solvers.approach import steps_to
 from mdpspec.solvers.graphs.ends import closed_classes
-from mdpspec.solvers.graphs.graph import flags_at
+from mdpspec.solvers.graphs.graph import flags_at, graph_of
 from mdpspec.solvers.restrict import restricted
 
 MOST_STEPS_SHOWN = 6
@@ -34,7 +34,7 @@ def infinities(model: Model, choices: Indices, signs: Floats) -> Iterator[str]:
 def _cycle(model: Model, choices: Indices, among: Flags, sign: int) -> str:
     """The shortest cycle through the step that pays most, of those taken again and again."""
     chain = restricted(model, np.where(among, choices, np.int32(-1)))
-    repeated = closed_classes(chain).inside
+    repeated = closed_classes(graph_of(chain), among).inside[among]
     home = chain.choice_states[
         np.argmax(np.where(repeated, sign * chain.expected_rewards, -np.inf))
     ]

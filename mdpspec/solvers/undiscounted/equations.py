@@ -1,53 +1,154 @@
-"""What a policy collects until it stops: one linear system, for many kinds of reward."""
+"""The linear equations of a policy, factored once and solved for many kinds of reward."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from mdpspec.model.arrays import Floats, Indices, owners_of
-from mdpspec.model.model import Model
-from mdpspec.solvers.chain import Chain
-from mdpspec.solvers.linear import solve_chain
+from mdpspec.kernels import expect_work
+from mdpspec.model.arrays import Floats, Indices, entries_of
+from mdpspec.solvers.graphs.ends import Components
+from mdpspec.solvers.rounding import ROUNDOFF, largest
+from mdpspec.solvers.undiscounted.bicgstab import Operator, bicgstab
+from mdpspec.solvers.undiscounted.factors import dense_inverse, rough_inverse
+from mdpspec.solvers.undiscounted.moves import Moves
 
 MOST_DENSE_UNKNOWNS = 500
-SMALLEST_LEAK = 1e-300
+# The least fill that the factors keep, and the steps that they get before finer ones take over.
+GRADES = ((0.1, 12), (0.01, 60), (0.001, 200), (0.0001, 1000))
+MOST_RESTARTS = 12
+
+
+@dataclass
+class Grade:
+    """How fine the factors must be. What one policy needed, the next is likely to."""
+
+    level: int = 0
 
 
 class Equations:
-    """Every state must reach one whose choice is -1, which is worth just its reward."""
+    """For a chain that surely stops: at a state with an empty row, which is worth its reward."""
 
-    def __init__(self, model: Model, choices: Indices) -> None:
-        self._chain = Chain.of(model, choices)
-        self.is_direct = self._chain.unknown_count <= MOST_DENSE_UNKNOWNS
-        if self.is_direct:
-            starts, columns, weights = self._chain.square_rows()
-            moves = np.zeros((len(starts) - 1,) * 2)
-            np.add.at(moves, (owners_of(starts), columns), weights)
-            visits = _visits(moves, (np.diff(starts) == 0).astype(np.float64))
-            self._visits = visits[: len(choices), : len(choices)]
+    def __init__(self, moves: Moves, grade: Grade) -> None:
+        self._moves, self._grade = moves, grade
+        self.is_direct = moves.size <= MOST_DENSE_UNKNOWNS
+        self._factor()
 
     def totals(self, rewards: Floats, start: Floats | None = None, reduction: float = 0) -> Floats:
         """Iteration, if any, cuts the residual of `start` by this factor, or as far as it can."""
+        moves, given = self._moves, self._moves.per_visit(rewards)
         if self.is_direct:
-            return np.einsum("ij,j", self._visits, rewards * self._chain.scales)
-        start = np.zeros(len(rewards)) if start is None else start
-        return solve_chain(self._chain, rewards, start, 0.0, reduction)
+            return self._inverse(given)[: len(rewards)]
+        values = np.zeros(moves.size) if start is None else moves.with_nodes(start)
+        values = self._iterate(
+            moves.drops, lambda each: self._inverse(each), given, values, reduction
+        )
+        return values[: len(rewards)]
+
+    def noise(self, values: Floats) -> float:
+        """Iteration leaves even small values as uncertain as the last digits of the largest."""
+        return 0.0 if self.is_direct else 16 * ROUNDOFF * largest(values)
+
+    def _factor(self) -> None:
+        if self.is_direct:
+            self._inverse = dense_inverse(self._moves)
+        else:
+            expect_work(100 * len(self._moves.columns))
+            self._inverse = rough_inverse(self._moves, GRADES[self._grade.level][0])
+
+    def _iterate(
+        self, apply: Operator, invert: Operator, given: Floats, values: Floats, reduction: float
+    ) -> Floats:
+        """A best effort, which the caller must check."""
+        residual = given - apply(values)
+        size = largest(residual)
+        wanted = reduction * size
+        for _ in range(MOST_RESTARTS):
+            goal = max(wanted, ROUNDOFF * largest(values))
+            if not size > goal:
+                break
+            trial, was_met = bicgstab(apply, invert, residual, goal, GRADES[self._grade.level][1])
+            trial += values
+            left = given - apply(trial)
+            share = largest(left) / size
+            if share < 1 or largest(left) <= 8 * ROUNDOFF * largest(trial) < np.inf:
+                values, residual, size = trial, left, largest(left)
+            if was_met and size <= max(2 * wanted, 8 * ROUNDOFF * largest(values)):
+                break
+            if not share < (0.1 if was_met else 1e-4):
+                if self._grade.level + 1 < len(GRADES):
+                    self._grade.level += 1
+                    self._factor()
+                elif not share < 0.5:
+                    break
+        return values
 
 
-def _visits(moves: Floats, leaks: Floats) -> Floats:
-    """The inverse of I - moves, where each row of `moves` and its leak total 1.
-
-    Block elimination that never subtracts, after Grassmann, Taksar and Heyman (1985). Every entry
-    keeps its relative accuracy, however rare the way out.
+class Tours(Equations):
+    """For a chain that never stops, with one closed class in each group. `totals` are what a state
+    collects until it is at home; a rarely visited home would leave no digit of the bias.
     """
-    if len(leaks) == 1:
-        return np.array([[1 / max(leaks[0], SMALLEST_LEAK)]])
-    half = len(leaks) // 2
-    outward, back = moves[:half, half:], moves[half:, :half]
-    first = _visits(moves[:half, :half], leaks[:half] + outward.sum(axis=1))
-    across, returning = first @ outward, back @ first
-    second = _visits(moves[half:, half:] + back @ across, leaks[half:] + returning @ leaks[:half])
-    visits = np.empty_like(moves)
-    visits[half:, half:] = second
-    visits[half:, :half] = second @ returning
-    visits[:half, half:] = across @ second
-    visits[:half, :half] = first + across @ visits[half:, :half]
-    return visits
+
+    def __init__(self, moves: Moves, groups: Components, classes: Components, grade: Grade) -> None:
+        homes = moves.homes(classes)
+        self.homes: Indices = homes[np.argsort(groups.labels[homes])]
+        self._whole, self._labels = moves, np.full(moves.size, -1, np.int32)
+        self._labels[: len(groups.labels)] = groups.labels
+        for _ in range(moves.depth):  # a node is in the group that it leads to
+            nodes = slice(len(groups.labels), moves.size)
+            self._labels[nodes] = self._labels[moves.columns[moves.starts[nodes]]]
+        self._is_whole = len(homes) == 1 and groups.labels.min() == 0
+        self._stays = moves.per_visit(1.0 * moves.is_acting)
+        self._entries = entries_of(moves.starts, self.homes)
+        self._owners = np.repeat(np.arange(len(homes)), np.diff(moves.starts)[self.homes])
+        super().__init__(moves.stopping_at(self.homes), grade)
+
+    def evaluate(
+        self, rewards: Floats, start: Floats | None = None, reduction: float = 0
+    ) -> tuple[Floats, Floats]:
+        """The gain of each group, and the bias of each state, which is 0 at home."""
+        given = self._whole.per_visit(rewards)
+        if self.is_direct:
+            found = self._invert(given)
+            residual = given - self._apply(found)
+            refined = found + self._invert(residual)
+            if largest(given - self._apply(refined)) <= largest(residual):
+                found = refined
+        else:
+            found = np.zeros(len(given)) if start is None else self._guess(given, start)
+            found = self._iterate(self._apply, self._invert, given, found, reduction)
+        gains, found[self.homes] = found[self.homes], 0.0
+        return gains, found[: len(rewards)]
+
+    def _guess(self, given: Floats, biases: Floats) -> Floats:
+        found = self._whole.with_nodes(biases) - self._spread(biases[self.homes])
+        found[self.homes] = (given - self._whole.drops(found))[self.homes] / self._stays[self.homes]
+        return found
+
+    def _factor(self) -> None:
+        super()._factor()
+        self._steps, self._lengths = self._toured(self._stays)
+
+    def _toured(self, given: Floats) -> tuple[Floats, Floats]:
+        """What each row collects on its way home, and each home on a whole tour."""
+        at_home, moves = given[self.homes], self._whole
+        given[self.homes] = 0.0
+        totals, given[self.homes] = self._inverse(given), at_home
+        later = moves.weights[self._entries] * totals[moves.columns[self._entries]]
+        return totals, at_home + np.bincount(self._owners, later, len(self.homes))
+
+    def _spread(self, numbers: Floats) -> Floats:
+        return numbers if self._is_whole else np.append(numbers, 0.0).take(self._labels)
+
+    def _apply(self, unknowns: Floats) -> Floats:
+        """The unknowns are the biases, with each gain in the place of its home's."""
+        gains, unknowns[self.homes] = unknowns[self.homes], 0.0
+        image, unknowns[self.homes] = self._whole.drops(unknowns), gains
+        image += self._stays * self._spread(gains)
+        return image
+
+    def _invert(self, given: Floats) -> Floats:
+        totals, sums = self._toured(given)
+        gains = sums / self._lengths
+        totals -= self._steps * self._spread(gains)
+        totals[self.homes] = gains
+        return totals

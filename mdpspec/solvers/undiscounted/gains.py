@@ -1,18 +1,26 @@
 """The best long-run average within each end component, by the choices that stay in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.solvers.backup import Backup
-from mdpspec.solvers.graphs.ends import Components, closed_classes
+from mdpspec.solvers.graphs.ends import Components
+from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, first_best
 from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.advantages import advantages
-from mdpspec.solvers.undiscounted.process import Process
-from mdpspec.solvers.undiscounted.recurrence import Tours
-from mdpspec.solvers.undiscounted.search import MOST_EVALUATIONS, Search, improved
+from mdpspec.solvers.undiscounted.equations import Tours
+from mdpspec.solvers.undiscounted.moves import Moves
+from mdpspec.solvers.undiscounted.process import Process, at
+from mdpspec.solvers.undiscounted.search import (
+    MOST_EVALUATIONS,
+    ROUGH,
+    Search,
+    has_options,
+    improved,
+)
 
 # Sweeps go only this share of the way, so that they settle on a periodic model too.
 DAMPING = 0.9
@@ -50,62 +58,71 @@ class Gains:
 def best_gains(process: Process, ends: Components, search: Search) -> Gains:
     """Howard's policy iteration, which keeps the best class whenever a policy has several."""
     process = process.offering(ends.inside)
-    has_options = bool(np.diff(process.model.choice_starts).max() > 1)
-    choices, biases = _first_policy(process, ends, search, has_options)
-    is_rough, tried = has_options, set()
+    choices, biases = _first_policy(process, ends, search)
+    is_rough, tried = has_options(process.model), set()
+    found = _evaluated(process, ends, choices, biases, search, is_rough)
     for _ in range(MOST_EVALUATIONS):
-        tried.add(hash(choices.tobytes()))
-        choices, classes, tours = _with_one_class(process, ends, choices)
-        tried.add(hash(choices.tobytes()))
-        while True:
-            is_rough &= not tours.is_direct
-            gains, biases = tours.evaluate(biases, is_rough)
-            found = Gains(process, ends, choices, gains, biases, classes.labels >= 0, tours)
-            better = _better(found, search) if has_options else choices
-            if hash(better.tobytes()) not in tried or not is_rough:
-                break
-            is_rough, tried = False, {hash(choices.tobytes())}
-        if hash(better.tobytes()) in tried:
+        tried |= {hash(choices.tobytes()), hash(found.choices.tobytes())}
+        choices = _better(found, search)
+        if hash(choices.tobytes()) not in tried:
+            search.count_improvement()
+            found = _evaluated(process, ends, choices, found.biases, search, is_rough)
+        elif is_rough and not found.tours.is_direct:
+            gains, biases = found.tours.evaluate(at(process.rewards, found.choices), found.biases)
+            found = replace(found, gains=gains, biases=biases)
+            choices, is_rough, tried = found.choices, False, set()
+        else:
             break
-        search.count_improvement()
-        choices = better
     require_in_range(found.biases)
     return found
 
 
-def _first_policy(
-    process: Process, ends: Components, search: Search, has_options: bool
-) -> tuple[Indices, Floats]:
+def _first_policy(process: Process, ends: Components, search: Search) -> tuple[Indices, Floats]:
     choices, biases = first_best(process.model, process.rewards), np.zeros(len(ends.labels))
     if search.guess is not None:
         guessed = process.adopted(search.guess)
         return np.where(guessed >= 0, guessed, choices), biases
-    if has_options and search.most_sweeps:
+    if has_options(process.model) and search.most_sweeps:
         biases = _swept(process, ends, biases, choices, search)
         choices = improved(process, biases, choices)
     return choices, biases
 
 
-def _with_one_class(
-    process: Process, ends: Components, choices: Indices
-) -> tuple[Indices, Components, Tours]:
-    chain = process.following(choices)
-    classes = closed_classes(chain.model)
+def _evaluated(
+    process: Process,
+    ends: Components,
+    choices: Indices,
+    biases: Floats,
+    search: Search,
+    is_rough: bool,
+) -> Gains:
+    moves = Moves.of(process.model, choices)
+    classes = moves.closed_classes()
     if classes.count > ends.count:
-        closed = chain.offering(classes.inside)
-        gains, labels = Tours(closed, classes, classes).means(closed.rewards), ends.labels
-        order = np.lexsort((classes.firsts, -gains, labels[classes.firsts]))
-        is_best = np.zeros(classes.count, np.bool_)
-        is_best[order[np.diff(labels[classes.firsts[order]], prepend=-1) > 0]] = True
-        choices = arriving(process.model, choices, classes.spread(is_best))
-        chain = process.following(choices)
-        classes = closed_classes(chain.model)
-    return choices, classes, Tours(chain, ends, classes)
+        best = _best_classes(process, ends, choices, classes, search)
+        choices = arriving(process.model, choices, best)
+        moves = Moves.of(process.model, choices)
+        classes = moves.closed_classes()
+    tours = Tours(moves, ends, classes, search.grade)
+    gains, biases = tours.evaluate(at(process.rewards, choices), biases, ROUGH * is_rough)
+    return Gains(process, ends, choices, gains, biases, classes.inside, tours)
+
+
+def _best_classes(
+    process: Process, ends: Components, choices: Indices, classes: Components, search: Search
+) -> Flags:
+    """The states of the first class of the highest gain, in each component."""
+    closed = np.where(classes.inside, choices, np.int32(-1))
+    tours = Tours(Moves.of(process.model, closed), classes, classes, search.grade)
+    gains, labels = tours.evaluate(at(process.rewards, closed))[0], ends.labels[classes.firsts]
+    order = np.lexsort((classes.firsts, -gains, labels))
+    bests = order[np.diff(labels[order], prepend=-1) > 0]
+    return classes.spread(flags_at(bests, classes.count))
 
 
 def _better(found: Gains, search: Search) -> Indices:
     process, biases = found.process, found.biases
-    least = 0.0 if found.tours.is_direct else 16 * ROUNDOFF * largest(biases)
+    least = found.tours.noise(biases)
     better = improved(process, biases, found.choices, least)
     if np.array_equal(better, found.choices) or not search.most_sweeps:
         return better

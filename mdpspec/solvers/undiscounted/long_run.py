@@ -36,11 +36,12 @@ class Destinations:
         self._merged = merged(process.paying(np.zeros(model.choice_count)), loops, gains, errors)
         smaller = self._merged.process
         self._choices, self._values = solve_stopping(smaller, search)
+        # Any rounding between the members of a component would hide a tiny chance of leaving it.
+        self._values[ends.members] = self._values[ends.firsts[ends.labels[ends.members]]]
         amounts, _, widths = advantages(smaller, self._values)
         owners = smaller.model.choice_states
         tied = at(amounts - widths, self._choices)[owners] <= amounts + widths
-        self.gains = self._values[: self._count].copy()
-        self.gains[ends.members] = ends.spread(self.gains[ends.firsts])[ends.members]
+        self.gains = self._values[: self._count]
         self.keeping = ends.inside | flags_at(self._merged.sources[tied], model.choice_count)
         self.staying = tied[self._merged.stays]
 
@@ -50,7 +51,7 @@ class Destinations:
         if self._merged is None or highs.max() <= wanted:
             return highs
         offsets = ceiling(self._merged.process, self._values, self._choices, wanted)[0]
-        return np.minimum(highs, self._unmerged(offsets))
+        return np.minimum(highs, offsets[: self._count])
 
     def lows(self, wanted: float) -> Floats:
         """What to add to each state's gain to reach the optimum or less."""
@@ -58,10 +59,7 @@ class Destinations:
         if self._merged is None:
             return lows
         offsets = floor(self._merged.process, self._values, self._choices, wanted)
-        return np.maximum(lows, self._unmerged(offsets))
-
-    def _unmerged(self, offsets: Floats) -> Floats:
-        return offsets[: self._count] + (self._values[: self._count] - self.gains)
+        return np.maximum(lows, offsets[: self._count])
 
 
 @dataclass(frozen=True, eq=False)

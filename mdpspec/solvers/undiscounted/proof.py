@@ -68,7 +68,7 @@ def _ceiling(
         residual = largest(at(amounts, choices))
         slack = errors + max(largest(at(errors, choices)), SLACK_A_RESIDUAL * residual)
     excess = process.paying(amounts + errors)
-    candidates = rising(process.paying(excess.rewards + slack), choices, Search())
+    candidates = rising(process.paying(excess.rewards + slack), choices, Search(), is_rough=is_even)
     for raised, offsets in islice(candidates, MOST_CANDIDATES):
         offsets = np.where(process.model.is_terminal, 0.0, offsets if is_even else _coarse(offsets))
         left = advantages(excess, offsets)

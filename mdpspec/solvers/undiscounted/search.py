@@ -1,16 +1,19 @@
 """The method in use, the work that it has done, and the step that improves a policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mdpspec import progress
 from mdpspec.model.arrays import Floats, Indices
+from mdpspec.model.model import Model
 from mdpspec.solvers.graphs.reach import first_best
 from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.equations import Grade
 from mdpspec.solvers.undiscounted.process import Process, at
 
 MOST_EVALUATIONS = 10_000
+ROUGH = 1e-3  # what a rough evaluation leaves of the residual
 SWEEPS_BETWEEN_EVALUATIONS = {"policy-iteration": 0, "exact": 8, "value-iteration": 1000}
 
 
@@ -20,6 +23,7 @@ class Search:
 
     method: str = "exact"
     guess: Indices | None = None  # the user's choices, to start from
+    grade: Grade = field(default_factory=Grade)
     sweeps: int = 0
     improvements: int = 0
 
@@ -31,13 +35,23 @@ class Search:
     def work(self) -> dict[str, int]:
         return {"iterations": self.improvements, "sweeps": self.sweeps}
 
+    def aside(self, guess: Indices | None = None) -> "Search":
+        """For a lesser problem on the same moves, whose work is not the method's."""
+        return Search("exact", guess, self.grade)
+
     def count_improvement(self) -> None:
         self.improvements += 1
         progress.report(f"Improving the policy: round {self.improvements:,}")
 
 
+def has_options(model: Model) -> bool:
+    return model.choice_count > np.count_nonzero(~model.is_terminal)
+
+
 def improved(process: Process, values: Floats, choices: Indices, least: float = 0.0) -> Indices:
     """Each state's best choice, where that beats its present one by `least` and all rounding."""
+    if not has_options(process.model):
+        return choices
     amounts, _, widths = advantages(process, values)
     best = first_best(process.model, amounts - widths)
     gaps = at(amounts, best) - at(amounts, choices) - at(widths, best) - at(widths, choices)

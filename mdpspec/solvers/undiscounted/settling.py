@@ -106,6 +106,6 @@ def _best_rest(process: Process, loops: Loops, search: Search) -> Rest:
     if np.array_equal(loops.potentials, ends.spread(heights)):
         return Rest(firsts, -heights, loops.drifts)
     depths = process.paying(-loops.potentials[model.choice_states])
-    found = best_gains(depths, ends, Search(search.method, process.original(firsts)))
+    found = best_gains(depths, ends, search.aside(process.original(firsts)))
     choices = np.where(found.is_recurrent, found.process.original(found.choices), np.int32(-1))
     return Rest(process.adopted(choices), found.gains, found.errors() + loops.drifts)

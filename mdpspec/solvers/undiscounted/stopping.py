@@ -10,10 +10,15 @@ from mdpspec.solvers.chain import policy_rewards
 from mdpspec.solvers.graphs.reach import arriving, toward
 from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.equations import Equations
+from mdpspec.solvers.undiscounted.moves import Moves
 from mdpspec.solvers.undiscounted.process import Process
-from mdpspec.solvers.undiscounted.search import MOST_EVALUATIONS, Search, improved
-
-ROUGH_REDUCTION = 1e-3
+from mdpspec.solvers.undiscounted.search import (
+    MOST_EVALUATIONS,
+    ROUGH,
+    Search,
+    has_options,
+    improved,
+)
 
 
 def solve_stopping(process: Process, search: Search) -> tuple[Indices, Floats]:
@@ -22,43 +27,52 @@ def solve_stopping(process: Process, search: Search) -> tuple[Indices, Floats]:
         choices = toward(model, model.is_terminal, np.ones(model.choice_count, np.bool_))
     else:
         choices = arriving(model, process.adopted(search.guess), model.is_terminal)
-    for found in rising(process, choices, search):
+    for found in rising(process, choices, search, is_rough=has_options(model)):
         best = found
     require_in_range(best[1])
     return best
 
 
-def rising(process: Process, choices: Indices, search: Search) -> Iterator[tuple[Indices, Floats]]:
-    """Ever better policies that end, each with its values, starting from one that ends."""
+def rising(
+    process: Process, choices: Indices, search: Search, is_rough: bool
+) -> Iterator[tuple[Indices, Floats]]:
+    """Ever better policies that end, each with its values, starting from one that ends.
+
+    Rough values serve until they show no better policy.
+    """
     model = process.model
-    has_options = bool(np.diff(model.choice_starts).max() > 1)
-    values, reduction, tried = model.terminal_values, ROUGH_REDUCTION * has_options, set()
-    equations = Equations(model, choices)
+    values, tried = model.terminal_values, set()
+    equations = Equations(Moves.of(model, choices), search.grade)
     for _ in range(MOST_EVALUATIONS):
-        values = equations.totals(policy_rewards(model, choices), values, reduction)
+        values = equations.totals(policy_rewards(model, choices), values, ROUGH * is_rough)
         yield choices, values
         tried.add(hash(choices.tobytes()))
-        better = _better(process, values, choices, equations, search) if has_options else choices
-        if hash(better.tobytes()) not in tried:
+        better, moves = _better(process, values, choices, equations, search)
+        if moves is not None and hash(better.tobytes()) not in tried:
             search.count_improvement()
-            choices, equations = better, Equations(model, better)
-        elif reduction and not equations.is_direct:
-            reduction, tried = 0.0, set()
+            choices, equations = better, Equations(moves, search.grade)
+        elif is_rough and not equations.is_direct:
+            is_rough, tried = False, set()
         else:
             return
 
 
 def _better(
     process: Process, values: Floats, choices: Indices, equations: Equations, search: Search
-) -> Indices:
-    least = 0.0 if equations.is_direct else 16 * ROUNDOFF * largest(values)
+) -> tuple[Indices, Moves | None]:
+    """A policy that ends, and its moves; these are None if no choice is beaten."""
+    model, least = process.model, equations.noise(values)
     better = improved(process, values, choices, least)
     if np.array_equal(better, choices):
-        return choices
+        return choices, None
     if search.most_sweeps:
         swept = improved(process, _swept(process, values, better, search), better, least)
         better = better if np.array_equal(swept, choices) else swept
-    return arriving(process.model, better, process.model.is_terminal, otherwise=choices)
+    moves = Moves.of(model, better)
+    if not moves.closed_classes().count:
+        return better, moves
+    better = arriving(model, better, model.is_terminal, otherwise=choices)
+    return better, Moves.of(model, better)
 
 
 def _swept(process: Process, values: Floats, choices: Indices, search: Search) -> Floats:
