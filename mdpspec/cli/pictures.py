@@ -10,7 +10,9 @@ import click
 from mdpspec.cli.options import Command, assignments
 from mdpspec.pictures.options import VIEWS, PictureOptions
 
-GRAPH_OPTIONS = {
+Options = dict[str, Callable[[Command], Command]]
+
+GRAPH_OPTIONS: Options = {
     "around": click.option("--around", metavar="STATE", help="Draw the graph near this state."),
     "depth": click.option(
         "--depth", type=click.IntRange(0), metavar="N", help="How many steps out to draw."
@@ -27,7 +29,7 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
     return assignments("--where", words) or None
 
 
-PLOT_OPTIONS = {
+PLOT_OPTIONS: Options = {
     "view": click.option(
         "--view", type=click.Choice(VIEWS), help="The kind of picture; by default, the best fit."
     ),
@@ -52,7 +54,7 @@ def graph_options(command: Command) -> Command:
     return _gathering(GRAPH_OPTIONS, command)
 
 
-def _gathering(options: dict[str, Callable[[Command], Command]], command: Command) -> Command:
+def _gathering(options: Options, command: Command) -> Command:
     @functools.wraps(command)
     def with_picture(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in options}

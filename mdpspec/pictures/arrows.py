@@ -25,7 +25,7 @@ def grid_arrows(solution: Solution) -> str | None:
         return None
     section = board.section
     rows, columns = section.states.shape
-    if section.y is None or rows > MOST_ROWS or columns > MOST_COLUMNS:
+    if section.y is None or section.drawn.any() or rows > MOST_ROWS or columns > MOST_COLUMNS:
         return None
     marks = _action_marks(board)
     cells = [[_mark(board, marks, row, each) for each in range(columns)] for row in range(rows)]

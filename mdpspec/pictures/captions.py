@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from mdpspec.diagnostics import printable
 from mdpspec.model.model import Model
+from mdpspec.policy.evaluation import Evaluation
 from mdpspec.policy.solution import Solution
 
 LONGEST_LABEL = 40
@@ -31,9 +32,11 @@ def caption_of(subject: Model | Solution, title: str | None = None, kind: str = 
     criterion = str(model.criterion).capitalize()
     if isinstance(subject, Model):
         return Caption(label(title or name or "Model", 80), f"{criterion}.")
+    if isinstance(subject, Evaluation) and subject.name != "given":
+        kind = kind or f"policy “{subject.name}”"
     kind = kind or ("optimal policy" if subject.optimal else "policy")
-    title = label(title or (f"{name}: {kind}" if name else kind.capitalize()), 80)
-    start = f"{value_name(subject).capitalize()} from the start: {number(subject.start_value, 6)}."
+    title = label(title or (f"{name}: {kind}" if name else kind[0].upper() + kind[1:]), 80)
+    start = f"{value_name(subject).capitalize()} from the start: {number(subject.start_value, 5)}."
     if subject.optimal:
         return Caption(title, f"{criterion}. {start} {verdict(subject)}")
     return Caption(title, f"{criterion}. {start}", warning=verdict(subject))
@@ -47,12 +50,17 @@ def verdict(solution: Solution) -> str:
     loss = solution.loss_bound
     if solution.optimal:
         return "Proved optimal."
+    if isinstance(solution, Evaluation) and solution.state_losses.any():
+        worst = number(float(solution.state_losses.max()), 3)
+        start = number(solution.start_loss, 3)
+        return f"Not optimal: it loses {start} from the start, and {worst} in its worst state."
     if loss is None or not math.isfinite(loss):
         return "Not proved optimal: no bound on its loss is known."
     return f"Not proved optimal: it may fall short of the best by up to {rounded_up(loss)}."
 
 
 def rounded_up(bound: float) -> str:
+    """A bound in three digits, which is still a bound."""
     shown = float(f"{bound:.3g}")
     if shown < bound:
         shown += 10.0 ** (math.floor(math.log10(bound)) - 2)

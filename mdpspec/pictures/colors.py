@@ -46,7 +46,7 @@ def blend(ramp: tuple[str, ...], share: float) -> str:
 
 def is_light(colors: Floats) -> Flags:
     """Whether dark ink reads best; the last axis holds red, green and blue, from 0 to 1."""
-    return np.asarray(colors**2.2 @ [0.2126, 0.7152, 0.0722] > 0.235)
+    return np.asarray(colors**2.2 @ [0.2126, 0.7152, 0.0722] > 0.265)
 
 
 def ink_on(background: str) -> str:
@@ -62,6 +62,7 @@ class Shading:
     low: float
     high: float
     ramp: tuple[str, ...]
+    noise: float
 
     @staticmethod
     def of(solution: Solution, shown: np.ndarray) -> "Shading":
@@ -72,7 +73,8 @@ class Shading:
             values = solution.state_biases
             name = "estimated bias" if name.startswith("estimated") else "bias"
             low, high = _span(values[shown], solution.tolerance)
-        return Shading(name, values, low, high, COSTS if model.criterion.minimize else REWARDS)
+        ramp = COSTS if model.criterion.minimize else REWARDS
+        return Shading(name, values, low, high, ramp, solution.tolerance)
 
     @property
     def digits(self) -> int:
@@ -83,7 +85,16 @@ class Shading:
         return min(max(3, 2 + math.ceil(math.log10(offset) + 0.5)), 15)
 
     def text(self, value: float) -> str:
-        return number(value, self.digits)
+        """With the decimals of the largest value, unless that would hide a small one."""
+        largest = max(abs(self.low), abs(self.high))
+        if not math.isfinite(value) or not 0.01 < largest < 1e12:
+            return number(value, self.digits)
+        decimals = max(self.digits - math.ceil(math.log10(largest)), 0)
+        if abs(value - round(value)) <= min(self.noise, 10.0 ** -(decimals + 2)):
+            return number(round(value), 15)
+        if abs(value) < 10.0**-decimals:
+            return number(value, 2)
+        return f"{value:,.{decimals}f}".replace("-", "−")
 
     def color(self, value: float) -> str:
         if not math.isfinite(value):

@@ -112,7 +112,7 @@ def _x_ticks(axes: Axes, places: Mapping[str, float], are_numbers: bool) -> None
         stride, is_crowded = math.ceil(len(x) / 30), sum(map(len, places)) + 2 * len(x) > 70
         axes.set_xticks(x[::stride], list(places)[::stride], rotation=90 * is_crowded)
     elif 0 < x.min() * 50 < x.max() and np.median(x) < x.max() / 5:
-        ratio_ticks(axes, "x", x)
+        ratio_ticks(axes, "x", x.min())
     else:
         number_ticks(axes.xaxis, "", whole=bool(np.all(x % 1 == 0)), most=9)
 

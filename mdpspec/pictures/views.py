@@ -71,7 +71,7 @@ def _plot(section: Section, options: PictureOptions) -> Plot | None:
 
 def _is_best_as_a_graph(solution: Solution) -> bool:
     model, schedule = solution.model, solution.schedule
-    is_small = model.state_count <= ON_A_PAGE.whole
+    is_small = model.state_count <= ON_A_PAGE.states
     if schedule is not None and (schedule != schedule[0])[:, ~model.is_terminal].any():
         return False  # a graph would show only the first step
     if model.states.variables:

@@ -5,11 +5,13 @@ import numpy as np
 from mdpspec.model.arrays import Floats, Indices, entries_of
 from mdpspec.model.model import Model
 from mdpspec.pictures.captions import model_of
+from mdpspec.pictures.choices import choices_at, drawn_weights
 from mdpspec.policy.solution import Solution
 
 MOST_STEPS = 300
 MOST_FOLLOWED = 5_000
 MOST_WORK = 2_000_000
+TRACE = 1e-3  # the weight of actions that the policy does not take
 
 
 def visits(subject: Model | Solution) -> Floats:
@@ -43,22 +45,37 @@ def most_visited(subject: Model | Solution, count: int) -> list[int]:
     return ranked
 
 
-def choices_at(solution: Solution, states: np.ndarray, steps: np.ndarray | int) -> Indices:
-    """The choice in each state after so many steps; -1 in a terminal state."""
-    first = solution.choices[states]
-    if solution.schedule is None:
-        return first
-    later = solution.model.choice_starts[states] + solution.schedule[steps, states]
-    return np.where(first < 0, -1, later).astype(np.int32)
+def nearest(subject: Model | Solution, centre: int, depth: int, count: int) -> list[int]:
+    """Up to `count` states that some actions reach in so many steps.
+
+    The nearest come first, and among those the likeliest under the policy.
+    """
+    model, found = model_of(subject), [centre]
+    ring, mass = np.array([centre], np.int32), np.ones(1)
+    for _ in range(depth):
+        acts = ~model.is_terminal[ring]
+        if len(found) >= count or not acts.any():
+            break
+        taken, shares = _taken(subject, ring[acts], mass[acts], 0)
+        offered, traces = _taken(model, ring[acts], mass[acts] * TRACE, 0)
+        ring, mass, _work = _arrivals(model, np.append(taken, offered), np.append(shares, traces))
+        order = np.argsort(-mass, kind="stable")
+        order = order[~np.isin(ring[order], found)][: count - len(found)]
+        ring, mass = ring[order], mass[order] / mass.max()
+        found += ring.tolist()
+    return found
 
 
 def _taken(
     subject: Model | Solution, states: Indices, mass: Floats, step: int
 ) -> tuple[Indices, Floats]:
-    if isinstance(subject, Solution):
+    model, weights = model_of(subject), drawn_weights(subject)
+    if isinstance(subject, Solution) and weights is None:
         return choices_at(subject, states, step), mass
-    offered = subject.choice_starts[states + 1] - subject.choice_starts[states]
-    return entries_of(subject.choice_starts, states), np.repeat(mass / offered, offered)
+    choices = entries_of(model.choice_starts, states)
+    offered = model.choice_starts[states + 1] - model.choice_starts[states]
+    shares = 1 / np.repeat(offered, offered) if weights is None else weights[choices]
+    return choices[shares > 0], (np.repeat(mass, offered) * shares)[shares > 0]
 
 
 def _arrivals(model: Model, choices: Indices, mass: Floats) -> tuple[Indices, Floats, int]:

@@ -12,9 +12,10 @@ from mdpspec.diagnostics import counted
 from mdpspec.model.model import Model
 from mdpspec.pictures import colors
 from mdpspec.pictures.captions import Caption, caption_of, label, model_of, number, payment
+from mdpspec.pictures.choices import Role, drawn_weights
 from mdpspec.pictures.colors import FAINT, INK, MUTED, Shading
 from mdpspec.pictures.embedding import Box
-from mdpspec.pictures.graphs.excerpt import ELSEWHERE, Excerpt, Move, Role, Room, excerpt_of
+from mdpspec.pictures.graphs.excerpt import ELSEWHERE, Excerpt, Move, Room, excerpt_of
 from mdpspec.pictures.graphs.layout import rendered, state_boxes
 from mdpspec.pictures.options import PictureOptions
 from mdpspec.pictures.visits import marked_starts
@@ -23,7 +24,8 @@ from mdpspec.policy.solution import Solution
 FONT = "Helvetica,Arial,sans-serif"
 CAPTION_WIDTH = 90
 NAME_WIDTH = 22
-SWATCHES = 12
+SWATCHES = 7
+BARE = {"shape": "none", "style": "", "margin": 0.04, "width": 0, "height": 0}
 
 
 class Pen(NamedTuple):
@@ -39,6 +41,7 @@ PENS: dict[Role, Pen] = {
     "other": Pen(FAINT, 1.0, "#737d89"),
     "offered": Pen("#3d4856", 1.2, INK),
 }
+MEANINGS = {"chosen": "Bold: chosen.", "tied": "Dashed: tied.", "other": "Faint: not chosen."}
 
 
 class Drawing(NamedTuple):
@@ -68,18 +71,17 @@ def drawing_of(subject: Model | Solution, options: PictureOptions, room: Room) -
             caption = caption.noting(f"Actions and values are those with {left} left.")
     heading = _heading(caption, _key(model, excerpt, shading))
     lines = [
-        _statement("graph", rankdir="LR", nodesep=0.3, ranksep=0.35, pad=0.25, fontname=FONT),
+        _statement("graph", rankdir="LR", nodesep=0.35, ranksep=0.3, pad=0.25, fontname=FONT),
         _statement("graph", label=heading, labelloc="t", labeljust="l"),
         _statement("node", shape="box", style="rounded,filled", margin="0.14,0.07", color=INK),
         _statement("node", fontname=FONT, fontsize=14, width=0.7, height=0.5),
         _statement("edge", fontname=FONT, fontsize=12, arrowsize=0.75),
         *_starts(model, excerpt.states),
         *(_state(model, state, shading) for state in excerpt.states),
-        *(line for move in excerpt.moves for line in _move(model, move)),
+        *(line for move in excerpt.moves for line in _move(subject, move)),
     ]
     dot = "\n".join(["digraph mdp {", *(f"  {line}" for line in lines), "}", ""])
-    arrows = sum(len(move.outcomes) for move in excerpt.moves)
-    return Drawing(dot, excerpt.states, arrows, caption)
+    return Drawing(dot, excerpt.states, excerpt.arrows, caption)
 
 
 class Markup(str):
@@ -128,19 +130,23 @@ def _starts(model: Model, states: list[int]) -> Iterator[str]:
     for state in np.intersect1d(marked_starts(model), states):
         chance = model.start_probabilities[state]
         text = _text("start" if chance == 1 else f"start {_chance(chance)}", size=12, color=MUTED)
-        yield _statement(f"start{state}", label=text, shape="plain", style="")
+        yield _statement(f"start{state}", label=text, **BARE)
         yield _statement(f"start{state} -> s{state}", color=MUTED, arrowhead="vee", weight=4)
 
 
-def _move(model: Model, move: Move) -> Iterator[str]:
+def _move(subject: Model | Solution, move: Move) -> Iterator[str]:
     """A sure action is one arrow. A chancy one leads to a dot, from which its outcomes fan out."""
+    model, weights = model_of(subject), drawn_weights(subject)
     pen, source = PENS[move.role], f"s{move.state}"
     ink = {"color": pen.line, "fontcolor": pen.text, "style": pen.style}
     pull = 3 if move.role == "chosen" else 1
     rewards = {outcome.reward for outcome in move.outcomes}
     shared = rewards.pop() if len(rewards) == 1 else None
     name = label(model.action_name(move.choice))
-    text = _lines(_text(name, bold=move.role in {"chosen", "offered"}), _paid(model, shared))
+    if weights is not None and 0 < weights[move.choice] < 1:
+        name += f" ({_chance(weights[move.choice])})"
+    # The spaces keep a label clear of the boxes and arrowheads beside it.
+    text = _lines(_text(f" {name} ", move.role in {"chosen", "offered"}), _paid(model, shared))
     if len(move.outcomes) > 1:
         dot = f"c{move.choice}"
         yield _statement(dot, shape="point", width=0.11, height=0.11, color=pen.line)
@@ -152,10 +158,10 @@ def _move(model: Model, move: Move) -> Iterator[str]:
         target, width = f"s{outcome.state}", pen.width
         if outcome.state == ELSEWHERE:
             target = f"rest{move.choice}"
-            yield _statement(target, label="…", shape="plain", style="", fontcolor=pen.text)
+            yield _statement(target, label="…", **BARE, fontcolor=pen.text)
         if len(move.outcomes) > 1:
             own = _paid(model, outcome.reward if shared is None else None)
-            text = Markup(", ".join(filter(None, [_chance(outcome.probability), own])))
+            text = Markup(f" {', '.join(filter(None, [_chance(outcome.probability), own]))} ")
             width = round(max(0.8, pen.width * math.sqrt(outcome.probability)), 2)
         yield _statement(f"{source} -> {target}", label=text, penwidth=width, weight=pull, **ink)
 
@@ -172,49 +178,36 @@ def _chance(probability: float) -> str:
     return f"{number(100 * probability, digits)}%"
 
 
-def _heading(caption: Caption, key: list[str]) -> Markup:
+def _heading(caption: Caption, key: str) -> Markup:
     def wrapped(text: str, color: str, bold: bool = False) -> list[str]:
         return [_text(each, bold, 12, color) for each in textwrap.wrap(text, CAPTION_WIDTH)]
 
-    rows = [
+    lines = [
         _text(caption.title, True, 18, INK),
         *wrapped(caption.subtitle, MUTED),
         *wrapped(caption.warning, colors.WARNING, bold=True),
         *wrapped(" ".join(caption.notes), MUTED),
+        key,
     ]
-    if key:
-        rows.append(_table(["".join(key)], padding=0))
-    cells = [f'<td align="left">{row}</td>' for row in rows]
-    return Markup(_table([*cells, '<td height="8"></td>'], padding=2))
+    rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines if line)
+    gap = '<tr><td height="10"></td></tr>'
+    return Markup(f'<table border="0" cellspacing="0" cellpadding="2">{rows}{gap}</table>')
 
 
-def _table(rows: list[str], padding: int) -> str:
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    frame = f'align="left" border="0" cellspacing="0" cellpadding="{padding}"'
-    return f"<table {frame}>{body}</table>"
-
-
-def _key(model: Model, excerpt: Excerpt, shading: Shading | None) -> list[str]:
-    """The cells of the legend."""
-
-    def words(text: str, color: str = MUTED, bold: bool = False) -> str:
-        return f'<td align="left" cellpadding="3">{_text(text, bold, 11, color)}</td>'
-
-    def block(color: str) -> str:
-        return f'<td bgcolor="{color}" width="7" height="11" fixedsize="true"></td>'
-
-    cells = []
+def _key(model: Model, excerpt: Excerpt, shading: Shading | None) -> str:
+    scale, meanings = "", []
     if shading and shading.low < shading.high:
-        ramp = (block(colors.blend(shading.ramp, each)) for each in np.linspace(0, 1, SWATCHES))
-        cells += [words(f"{shading.name} {shading.text(shading.low)}"), *ramp]
-        cells.append(words(shading.text(shading.high)))
+        shades = (colors.blend(shading.ramp, each) for each in np.linspace(0, 1, SWATCHES))
+        scale = _text(
+            f"{shading.name.capitalize()}: {shading.text(shading.low)} ", False, 12, MUTED
+        )
+        scale += "".join(_text("█", False, 12, shade) for shade in shades)
+        meanings.append(f" {shading.text(shading.high)}.")
     elif shading:
-        cells.append(words(f"Under each name: its {shading.name}"))
+        meanings.append(f"Under each name: its {shading.name}.")
     roles = {move.role for move in excerpt.moves}
-    for role, text in ("chosen", "bold: chosen"), ("tied", "dashed: tied"), ("other", "faint: not"):
-        if role in roles and len(roles) > 1:
-            text += " chosen" * (role == "other")
-            cells.append(words(f"  {text}", PENS[role].text, role == "chosen"))
+    if len(roles) > 1:
+        meanings += [meaning for role, meaning in MEANINGS.items() if role in roles]
     if model.is_terminal[excerpt.states].any():
-        cells.append(words("  double border: terminal" if cells else "Double border: terminal"))
-    return cells
+        meanings.append("Double border: terminal.")
+    return scale + _text(" ".join(meanings), False, 12, MUTED) if meanings else ""

@@ -1,36 +1,40 @@
 """`Excerpt`: as much of a model as one graph can show, and words for the rest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpspec.diagnostics import counted
-from mdpspec.model.flatten import Outcome, outcomes_of
+from mdpspec.model.flatten import Outcome
 from mdpspec.model.model import Model
 from mdpspec.pictures.captions import label, model_of
+from mdpspec.pictures.choices import Role, distinct_outcomes, ranked_choices, role_of
 from mdpspec.pictures.options import PictureOptions
-from mdpspec.pictures.visits import most_visited
+from mdpspec.pictures.visits import most_visited, nearest
 from mdpspec.policy.solution import Solution
 
 ELSEWHERE = -1
 DEFAULT_DEPTH = 2
-Role = Literal["chosen", "tied", "other", "offered"]
+FEWEST_STATES = 3
+ARROWS_A_STATE_ASKED_FOR = 12
 
 
 class Room(NamedTuple):
-    """What a picture can hold before it turns into a tangle."""
+    """What a picture holds before it turns into a tangle."""
 
-    whole: int  # a model of up to this many states is shown whole
-    part: int  # how many states of a larger one are shown
-    arrows_a_state: int
-    least_arrows: int
+    states: int  # a model within these two is shown whole
+    arrows: int
+    part_states: int  # and a larger one is cut down to these
+    part_arrows: int
+    actions: int  # a state
+    fan: int  # the outcomes of an action that are worth keeping
 
 
-ON_A_PAGE = Room(whole=30, part=12, arrows_a_state=3, least_arrows=40)
-IN_A_FILE = Room(whole=300, part=100, arrows_a_state=20, least_arrows=1_000)
+ON_A_PAGE = Room(states=30, arrows=100, part_states=12, part_arrows=40, actions=6, fan=3)
+IN_A_FILE = Room(states=500, arrows=5_000, part_states=100, part_arrows=2_000, actions=50, fan=20)
 
 
 class Move(NamedTuple):
@@ -48,128 +52,107 @@ class Excerpt:
     moves: list[Move]
     notes: list[str]
 
+    @property
+    def arrows(self) -> int:
+        return _arrows(self.moves)
+
 
 def excerpt_of(subject: Model | Solution, options: PictureOptions, room: Room) -> Excerpt:
     model = model_of(subject)
-    states, notes = _states_shown(subject, options, room)
-    arrows = max(room.least_arrows, room.arrows_a_state * len(states))
-    whole = _moves_shown(subject, states, arrows)
-    hidden = sum(len(model.choices_of(state)) for state in states) - len(whole)
-    if hidden and isinstance(subject, Solution):
-        notes.append(f"Leaves out {counted(hidden, 'action')} that the policy does not take.")
-    elif hidden:
-        notes.append(f"Leaves out {counted(hidden, 'action')} of these states.")
-    width, shown = _widest_fan(whole, set(states), arrows), set(states)
-    moves = [move._replace(outcomes=_likeliest(move.outcomes, shown, width)) for move in whole]
+    taken, arrows, notes = _part_shown(subject, options, room)
+    states, moves = sorted(taken), [move for state in sorted(taken) for move in taken[state]]
+    offered = sum(len(model.choices_of(state)) for state in states)
+    if max(offered, _arrows(moves)) <= room.part_arrows:
+        every = [move for state in states for move in _moves(subject, state, ())]
+        if _arrows(every) <= room.part_arrows:
+            moves = every
+    if len(moves) < offered:
+        notes.append(f"Leaves out {counted(offered - len(moves), 'other action')} of these states.")
+    shown = set(states)
+    width = _widest_fan(moves, shown, arrows)
+    moves = [move._replace(outcomes=_likeliest(move.outcomes, shown, width)) for move in moves]
     if any(move.outcomes[-1].state == ELSEWHERE for move in moves):
         notes.append("An arrow to … stands for the outcomes that are not drawn.")
     return Excerpt(states, moves, notes)
 
 
-def _states_shown(
+def _arrows(moves: Iterable[Move]) -> int:
+    return sum(len(move.outcomes) for move in moves)
+
+
+def _part_shown(
     subject: Model | Solution, options: PictureOptions, room: Room
-) -> tuple[list[int], list[str]]:
-    model = model_of(subject)
-    total = model.state_count
+) -> tuple[dict[int, list[Move]], int, list[str]]:
+    """The states to show with the moves taken in them, the arrows allowed, and a note."""
+    model, asked = model_of(subject), options.max_states
+    total, arrows = model.state_count, max(room.arrows, ARROWS_A_STATE_ASKED_FOR * (asked or 0))
     if options.around is not None or options.depth is not None:
         depth = DEFAULT_DEPTH if options.depth is None else options.depth
-        centre = model.start_probabilities.argmax()
+        centre = int(model.start_probabilities.argmax())
         if options.around is not None:
             centre = model.states.find(options.around)
-        states, is_cut = _near(subject, int(centre), depth, options.max_states or room.whole)
-        which = f"{'the likeliest' if is_cut else 'all'} within {counted(depth, 'step')}"
-        which += f" of {label(model.states[int(centre)])}"
-    elif total <= (options.max_states or room.whole):
-        return list(range(total)), []
+        near = nearest(subject, centre, depth, (asked or room.states) + 1)
+        arrows = arrows if asked else room.part_arrows
+        taken = _fitting(subject, near[: asked or room.states], math.inf if asked else arrows, room)
+        which = "all" if len(taken) == len(near) else "the likeliest"
+        which += f" within {counted(depth, 'step')} of {label(model.states[centre])}"
     else:
-        states = most_visited(subject, options.max_states or room.part)
+        if total <= (asked or room.states):
+            taken = _fitting(subject, range(total), math.inf if asked else arrows, room)
+            if len(taken) == total:
+                return taken, arrows, []
+        arrows = arrows if asked else room.part_arrows
+        busiest = most_visited(subject, asked or room.part_states)
+        taken = _fitting(subject, busiest, math.inf if asked else arrows, room)
         walker = "the policy" if isinstance(subject, Solution) else "a random walk"
         which = f"those that {walker} visits most"
-    note = f"Shows {len(states):,} of {total:,} states: {which}."
-    return sorted(states), [note] * (len(states) < total)
+    return (
+        taken,
+        arrows,
+        [f"Shows {len(taken):,} of {total:,} states: {which}."] * (len(taken) < total),
+    )
 
 
-def _near(subject: Model | Solution, centre: int, depth: int, most: int) -> tuple[list[int], bool]:
-    """The states that any action can reach in so many steps, and whether some did not fit.
-
-    The nearest come first, then the likeliest under the policy.
-    """
-    model = model_of(subject)
-    found, ring = [centre], {centre: 1.0}
-    for _ in range(depth):
-        reached: dict[int, float] = {}
-        for state, mass in ring.items():
-            # Choices often share a node, which then needs following only once.
-            by_node = {
-                model.choice_nodes[each]: each for each in ranked_choices(subject, state)[::-1]
-            }
-            for choice in by_node.values():
-                weight = mass * (1.0 if role_of(subject, state, choice) != "other" else 1e-3)
-                for target, chance, _reward in outcomes_of(model, choice):
-                    reached[target] = reached.get(target, 0.0) + weight * chance
-        fresh = sorted(reached.keys() - found, key=lambda state: (-reached[state], state))
-        ring = {state: reached[state] for state in fresh[: most - len(found)]}
-        found += ring
-        if len(ring) < len(fresh) or not ring:
-            return found, bool(fresh)
-    return found, False
+def _fitting(
+    subject: Model | Solution, states: Iterable[int], arrows: float, room: Room
+) -> dict[int, list[Move]]:
+    """The first states whose moves fit within so many arrows."""
+    taken: dict[int, list[Move]] = {}
+    for state in states:
+        moves = _moves(subject, state, ("tied", "other"), room.actions)
+        arrows -= sum(min(len(move.outcomes), room.fan + 1) for move in moves)
+        if arrows < 0 and len(taken) >= FEWEST_STATES:
+            break
+        taken[state] = moves
+    return taken
 
 
-def role_of(subject: Model | Solution, state: int, choice: int) -> Role:
-    if isinstance(subject, Model):
-        return "offered"
-    if subject.choices[state] == choice:
-        return "chosen"
-    return "tied" if subject.tied[choice] else "other"
-
-
-def ranked_choices(subject: Model | Solution, state: int) -> list[int]:
-    """A state's choices: the policy's, then the others from best to worst."""
-    offered = model_of(subject).choices_of(state)
-    if isinstance(subject, Model):
-        return list(offered)
-    worth = subject.model.criterion.sign * subject.choice_values[offered.start : offered.stop]
-    others = (offered.start + np.argsort(-worth, kind="stable")).tolist()
-    taken = int(subject.choices[state])
-    return sorted(others, key=lambda choice: choice != taken)
-
-
-def _moves_shown(subject: Model | Solution, states: Sequence[int], arrows: int) -> list[Move]:
-    """All choices if they fit; otherwise the policy's, or the first few of an unsolved model."""
-    model = model_of(subject)
-    ranked = {state: ranked_choices(subject, state) for state in states}
-
-    def first(count: int) -> list[Move]:
-        return [
-            Move(state, choice, role_of(subject, state, choice), outcomes_of(model, choice))
-            for state, choices in ranked.items()
-            for choice in choices[:count]
-        ]
-
-    offered = sum(map(len, ranked.values()))
-    if isinstance(subject, Model):
-        return first(offered if offered <= arrows else max(2, arrows // (2 * len(states))))
-    if offered <= arrows:
-        moves = first(offered)
-        if sum(len(move.outcomes) for move in moves) <= arrows:
-            return moves
-    return first(1)
+def _moves(
+    subject: Model | Solution, state: int, without: Sequence[Role], most: int | None = None
+) -> list[Move]:
+    roles = {each: role_of(subject, state, each) for each in ranked_choices(subject, state)[:most]}
+    return [
+        Move(state, choice, role, distinct_outcomes(model_of(subject), choice))
+        for choice, role in roles.items()
+        if role not in without
+    ]
 
 
 def _widest_fan(moves: Sequence[Move], shown: set[int], arrows: int) -> int:
     """How many outcomes a choice may show for all to stay within the room."""
     widths = np.array([sum(each.state in shown for each in move.outcomes) for move in moves] or [0])
+    sizes = np.array([len(move.outcomes) for move in moves] or [0])
     width = min(int(widths.max()), arrows)
-    while width > 2 and np.minimum(widths, width).sum() > arrows:
+    while width > 2 and np.minimum(np.minimum(widths, width) + 1, sizes).sum() > arrows:
         width -= 1
     return width
 
 
 def _likeliest(outcomes: list[Outcome], shown: set[int], most: int) -> list[Outcome]:
     inside = [each for each in outcomes if each.state in shown]
-    kept = sorted(inside, key=lambda each: -each.probability)[:most]
-    if len(kept) == len(outcomes):
+    if len(inside) == len(outcomes) <= most + 1:  # an arrow for the rest would save nothing
         return outcomes
+    kept = sorted(inside, key=lambda each: -each.probability)[:most]
     rest = math.fsum([each.probability for each in outcomes] + [-each.probability for each in kept])
     rewards = {each.reward for each in outcomes}
     return [*kept, Outcome(ELSEWHERE, rest, rewards.pop() if len(rewards) == 1 else math.nan)]

@@ -13,10 +13,10 @@ from mdpspec.diagnostics import MdpspecError
 from mdpspec.pictures.embedding import Box
 
 WORKER = Path(__file__).with_name("worker.py")
-MOST_ARROWS_IN_RANKS = 150
+MOST_ARROWS_IN_RANKS = 200
 SECONDS_AN_ENGINE = 10.0
 SPRINGS = "-Goverlap=prism -Goverlap_scaling=-6 -Gsep=+18 -Gstart=1"
-# Four times the size of a page is more than any screen shows.
+# A huge graph is scaled down to 40 inches a side, to bound the memory of its pixels.
 PIXELS = "-Gdpi=160 -Gsize=40,40"
 
 
@@ -37,12 +37,17 @@ def rendered(dot: str, arrows: int, image_format: str) -> bytes:
             trouble = "it took too long. Ask for fewer states with `--max-states` or `--depth`"
             continue
         if finished.returncode == 0:
-            return finished.stdout
+            return _undated(finished.stdout) if image_format == "pdf" else finished.stdout
         complaints = finished.stderr.decode(errors="replace").strip().splitlines()
         trouble = complaints[-1] if complaints else "it crashed"
     raise MdpspecError(
         f"Graphviz could not draw the graph: {trouble}. A `.dot` file needs no Graphviz."
     )
+
+
+def _undated(pdf: bytes) -> bytes:
+    """Blanks of the same length keep the file's table of offsets true."""
+    return re.sub(rb"/CreationDate \(D:[^)]*\)", lambda date: b" " * len(date[0]), pdf)
 
 
 def state_boxes(svg: bytes) -> list[Box]:

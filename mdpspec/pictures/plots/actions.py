@@ -21,7 +21,7 @@ class ActionScale:
     def of(model: Model, choices: np.ndarray) -> "ActionScale":
         taken = model.choice_actions[choices[choices >= 0]]
         used = np.flatnonzero(np.bincount(taken))
-        actions = [model.actions[each] for each in used]
+        actions = [model.actions[each] for each in used.tolist()]
         is_amount = len({action.name for action in actions}) == 1 and all(
             len(action.arguments) == 1 and type(action.arguments[0]) in (int, float)
             for action in actions

@@ -25,7 +25,7 @@ from mdpspec.pictures.plots.fonts import FONT, add_fallback_fonts
 MARGIN = 0.18  # inches, as all lengths here
 DOTS_AN_INCH = 160
 LEGEND_ROW = 0.27
-STYLE: dict[str, Any] = {
+STYLE: dict[Any, Any] = {
     **{name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"},
     "font.family": FONT,
     "font.size": 11,
@@ -126,7 +126,7 @@ def _caption_lines(caption: Caption, width: float) -> list[tuple[str, float, str
     ]
     lines: list[tuple[str, float, str, str]] = []
     for text, size, color, weight in parts:
-        letter = size / 72 * (0.66 if weight == "bold" else 0.55)
+        letter = size / 72 * (0.66 if weight == "bold" else 0.525)
         room = width / letter * len(text) / max(display_width(text), 1)
         lines += [(each, size, color, weight) for each in textwrap.wrap(text, max(int(room), 10))]
     return lines

@@ -24,9 +24,10 @@ MEASURES = {
     "loss": "Loss of the policy, in its worst state",
     "q_error": "Largest error of a Q-value",
 }
-BAND = (0.1, 0.5, 0.9)
+LEFT_OUT_A_SIDE = 0.1
 MOST_SEEDS_IN_FULL = 5  # of this many or fewer, the band's quantiles are the least and the greatest
 MOST_POINTS = 400
+OWN_SEEDS = 5
 
 
 class Band(NamedTuple):
@@ -36,14 +37,21 @@ class Band(NamedTuple):
     high: Floats
 
 
-def own_curve(solution: Solution, title: str | None = None) -> Plot:
-    if not solution.history:
+def own_curve(solution: Solution, title: str | None = None, seeds: int = OWN_SEEDS) -> Plot:
+    """The curve of a solution's learner, which trains again for the other seeds of the band."""
+    runs = [solution.history] if solution.history else []
+    if solution.retrain is not None:
+        runs += [solution.retrain(later) for later in range(len(runs), seeds)]
+    if not runs:
         raise UsageError(
-            "There is no learning curve: only a learner that runs alone keeps one. "
-            "Name one, as in `--method q-learning`."
+            "There is no learning curve, since nothing learned. "
+            "Name a learner, as in `--method q-learning`."
         )
-    plot = learning_curves({str(solution.stages[0]["method"]): [solution.history]})
-    return replace(plot, caption=caption_of(solution, title, "learning curve"))
+    plot = learning_curves({str(solution.stages[0]["method"]): runs})
+    notes = [plot.caption.subtitle]
+    if len(solution.stages) > 1:
+        notes.append("The verdict is on the policy after the exact steps that followed.")
+    return replace(plot, caption=caption_of(solution, title, "learning curve").noting(*notes))
 
 
 def learning_curves(histories: Mapping[str, Sequence[History]]) -> Plot:
@@ -78,7 +86,7 @@ def band_of(runs: Sequence[History], clock: str, measure: str) -> Band | None:
     x = x[np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).astype(int))]
     table = np.sort([each[np.searchsorted(each[:, 0], x, "right") - 1, 1] for each in series], 0)
     # Picking seeds, not interpolating between them, keeps an infinite loss meaningful.
-    edge = int(BAND[0] * (len(table) - 1) + 0.5)
+    edge = int(LEFT_OUT_A_SIDE * (len(table) - 1) + 0.5)
     middle = (table[(len(table) - 1) // 2] + table[len(table) // 2]) / 2
     return Band(x, table[edge], middle, table[-1 - edge])
 
@@ -119,21 +127,22 @@ def _scale(axes: Axes, bands: list[Band], clock: str, measure: str) -> None:
     axes.grid(axis="y")
     x = np.concatenate([band.x for band in bands])
     if 0 < x.min() * 100 < x.max() and np.median(x) < x.max() / 8:
-        ratio_ticks(axes, "x", x)
+        ratio_ticks(axes, "x", x.min())
     else:
         number_ticks(axes.xaxis, clock, whole=True, most=4)
     axes.set_xlabel(clock)
-    values = np.concatenate([band.middle for band in bands])
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    is_one_sided = not values.min() < 0 < values.max()
-    if (
-        len(sizes)
-        and is_one_sided
-        and sizes.max() > (50 if measure in {"loss", "q_error"} else 10) * np.median(sizes)
-    ):
-        ratio_ticks(axes, "y", np.concatenate([part for band in bands for part in band[1:]]))
+    sizes = _sizes([band.middle for band in bands])
+    largest = _sizes([part for band in bands for part in band[1:]]).max(initial=0)
+    if len(sizes) and largest > 20 * np.median(sizes):
+        least = np.median(sizes) if measure == "mean_return" else max(sizes.min(), largest / 1e6)
+        ratio_ticks(axes, "y", float(least))
     else:
         number_ticks(axes.yaxis, "", most=6)
         if measure != "mean_return":
             axes.update_datalim([(x.min(), 0)])
             axes.autoscale_view()
+
+
+def _sizes(parts: list[Floats]) -> Floats:
+    sizes: Floats = np.abs(np.concatenate(parts))
+    return sizes[np.isfinite(sizes) & (sizes > 0)]

@@ -6,7 +6,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
 STILL_MARKERS = "oDPX*s^vph<>"
-# Where the shaft begins, its half width, where the head begins, and its half width; the tip is at 1.
+# Where the shaft begins, its half width, where the head begins, and its half width. The tip is 1.
 ARROW_PARTS = {
     "whole": (-0.8, 0.085, 0.3, 0.36),
     "half": (-0.08, 0.085, 0.45, 0.32),

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,10 +11,9 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import FancyArrowPatch, Patch, Rectangle
 
 from mdpspec.model.arrays import Floats
-from mdpspec.model.flatten import outcomes_of
 from mdpspec.pictures import colors
 from mdpspec.pictures.captions import Caption, label, payment
 from mdpspec.pictures.colors import INK, Shading
@@ -21,14 +21,16 @@ from mdpspec.pictures.plots import scales
 from mdpspec.pictures.plots.canvas import Key, Panel, Plot
 from mdpspec.pictures.plots.glyphs import STILL_MARKERS, arrow
 from mdpspec.pictures.shapes.board import STILL, Board
+from mdpspec.pictures.shapes.landmarks import Cell, entry_rewards, jumps_of
 from mdpspec.pictures.visits import marked_starts
 
 LARGEST_CELL = 1.15  # inches
 SMALLEST_WRITTEN_CELL = 0.42
+SMALLEST_CELL_WITH_TIES = 0.3
 SMALLEST_ARROW = 0.17
 BOARD = (8.6, 6.0)
 MOST_MARKED_CELLS = 400
-Cell = tuple[int, int]
+JUMP = "#a3164f"
 
 
 def grid_plot(board: Board, caption: Caption) -> Plot:
@@ -36,9 +38,7 @@ def grid_plot(board: Board, caption: Caption) -> Plot:
     cell = min(LARGEST_CELL, BOARD[0] / columns, BOARD[1] / rows)
     stride = math.ceil(SMALLEST_ARROW / cell)
     if stride > 1:
-        caption = caption.noting(
-            f"Arrows show one cell in every {stride} by {stride}; `--view heatmap` shows all."
-        )
+        caption = caption.noting(f"Arrows show one cell in every {stride} by {stride}.")
     size = (max(cell * columns + 1.9, 6.4), max(cell * rows, 1.2) + 0.65)
     return Plot(caption, size, partial(_draw, board, cell, stride))
 
@@ -46,7 +46,8 @@ def grid_plot(board: Board, caption: Caption) -> Plot:
 def _draw(board: Board, cell: float, stride: int, figure: Figure) -> tuple[list[Panel], Key]:
     section, axes = board.section, figure.subplots()
     rows, columns = section.states.shape
-    shading, shade_key = None, []
+    shading = None
+    shade_key: Key = []
     paint = np.tile(to_rgba(colors.UNSHADED), (rows, columns, 1))
     if section.is_first_step:
         shading = Shading.of(section.solution, section.states[section.filled])
@@ -59,6 +60,7 @@ def _draw(board: Board, cell: float, stride: int, figure: Figure) -> tuple[list[
     key += _borders(axes, board, inks, cell, stride)
     if shading and is_written:
         _write_values(axes, board, shading, inks, cell)
+        key += _jumps(axes, board, cell)
     if not section.filled.all():
         key.append(scales.swatch(colors.WALL, "wall, or never reached"))
     return [panel], [*key, *shade_key]
@@ -74,11 +76,12 @@ def _arrows(
     groups: dict[tuple[int, str, str], list[Cell]] = {}
     for row in range(min(stride // 2, rows - 1), rows, stride):
         for column in range(min(stride // 2, columns - 1), columns, stride):
-            taken = board.best_choices(row, column)
-            taken = taken[:1] if cell < 0.3 else taken
-            for rank, choice in enumerate(taken):
+            roles = board.choices_in(row, column)
+            if cell < SMALLEST_CELL_WITH_TIES:
+                roles = {choice: role for choice, role in roles.items() if role == "chosen"}
+            for choice, role in roles.items():
                 marker = markers.get(int(model.choice_actions[choice]), STILL_MARKERS[0])
-                part = "whole" if len(taken) == 1 else "tie" if rank else "half"
+                part = "whole" if len(roles) == 1 else "tie" if role == "tied" else "half"
                 glyph = int(board.headings[choice]), marker, part
                 groups.setdefault(glyph, []).append((row, column))
     points = 72 * cell * stride * (0.62 if is_written else 0.85)
@@ -86,6 +89,7 @@ def _arrows(
         ys, xs = np.array(cells).T
         shape = marker if heading == STILL else arrow(heading, part)
         size = points * (1 if heading != STILL else 0.2 if part == "tie" else 0.45)
+        size *= 0.88 if is_written and part != "whole" else 1
         lift = 0.11 * is_written
         axes.scatter(xs, ys - lift, size**2, inks[ys, xs], marker=shape, lw=0, zorder=3)
     key = [
@@ -93,7 +97,7 @@ def _arrows(
         for action, way in board.action_headings.items()
     ]
     if any(part == "tie" for _, _, part in groups):
-        key.append((_glyph(arrow(0, "tie"), 0), "as good"))
+        key.append((_glyph(arrow(0, "tie"), 0), "tied with the chosen action"))
     return key
 
 
@@ -106,10 +110,8 @@ def _borders(axes: Axes, board: Board, inks: Floats, cell: float, stride: int) -
     section = board.section
     starts = np.isin(section.states, marked_starts(section.solution.model))
     key = []
-    for name, flags, style in (
-        ("start", starts, (0, (2.5, 1.5))),
-        ("terminal", section.terminal, "-"),
-    ):
+    for name, flags in ("start", starts), ("terminal", section.terminal):
+        style: Literal["--", "-"] = "--" if name == "start" else "-"
         cells = np.argwhere(flags)
         if not 0 < len(cells) <= MOST_MARKED_CELLS * (1 if stride > 1 else 10):
             continue
@@ -133,34 +135,34 @@ def _write_values(axes: Axes, board: Board, shading: Shading, inks: Floats, cell
         for row, column in np.argwhere(section.filled)
     }
     size = min(12, 72 * cell * 0.2, 72 * cell * 0.8 / (0.62 * max(map(len, texts.values()))))
-    entries = _entry_rewards(board)
+    entries = entry_rewards(section)
     for (row, column), text in texts.items():
-        drop, style = 0.29, {"size": size}
-        if section.terminal[row, column]:
-            drop, style = 0.0, {"size": size * 1.1, "weight": "bold"}
-            if (row, column) in entries:
-                entry = f"{entries[row, column]}\non entry"
-                text = entry if text == "0" else f"{text}\n{entry}"
-                style["size"] = min(size, 72 * cell * 0.15)
-        written = axes.text(column, row + drop, text, c=inks[row, column], **style)
-        written.set(ha="center", va="center_baseline" if drop else "center", in_layout=False)
+        if not section.terminal[row, column]:
+            written = axes.text(column, row + 0.29, text, size=size, va="center_baseline")
+        elif (row, column) in entries:
+            lines = [text] * (text != "0") + [
+                payment(entries[row, column], section.solution.model),
+                "on entry",
+            ]
+            small = min(size, 72 * cell * 0.15)
+            written = axes.text(column, row, "\n".join(lines), size=small, va="center", weight=700)
+        else:
+            written = axes.text(column, row, text, size=size, va="center_baseline", weight=700)
+        written.set(ha="center", color=inks[row, column], in_layout=False)
 
 
-def _entry_rewards(board: Board) -> dict[Cell, str]:
-    """What entering a terminal pays, where that is not just the reward of any other step.
-
-    Without it, a goal that pays on arrival would look like a pit: both are worth 0.
-    """
-    section, model = board.section, board.section.solution.model
-    paid: dict[int, set[float]] = {}
-    for state in section.states[section.filled].tolist():
-        for choice in model.choices_of(state):
-            for target, _, reward in outcomes_of(model, choice):
-                paid.setdefault(target if model.is_terminal[target] else -1, set()).add(reward)
-    ordinary = paid.get(-1, set())
-    return {
-        (row, column): payment(min(rewards), model)
-        for row, column in np.argwhere(section.terminal)
-        if len(rewards := paid.get(section.states[row, column], set())) == 1
-        and not rewards <= ordinary
-    }
+def _jumps(axes: Axes, board: Board, cell: float) -> Key:
+    """Each runs along the edge of its cells, clear of their arrows and values."""
+    jumps, model = jumps_of(board.section), board.section.solution.model
+    for source, target, reward in jumps:
+        start, end = np.array(source[::-1]), np.array(target[::-1])
+        aside = 0.4 * np.array([1, -1]) * (end - start)[::-1] / np.hypot(*(end - start))
+        curve = FancyArrowPatch(tuple(start + aside), tuple(end + aside), mutation_scale=16 * cell)
+        curve.set(arrowstyle="-|>", connectionstyle="arc3,rad=-0.06", color=JUMP, lw=1.8, zorder=5)
+        axes.add_patch(curve)
+        if reward:
+            x, y = start + 1.2 * aside + 0.5 * (end - start) / np.hypot(*(end - start))
+            plate = {"boxstyle": "round,pad=0.2", "fc": colors.WHITE, "ec": JUMP}
+            text = axes.text(x, y, payment(reward, model), size=9, weight=700, c=JUMP, bbox=plate)
+            text.set(ha="center", va="center", zorder=6, in_layout=False)
+    return [(Line2D([], [], color=JUMP, lw=1.8), "jump")] * bool(jumps)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mdpspec.diagnostics import counted
 from mdpspec.model.arrays import Floats
 from mdpspec.pictures import colors
-from mdpspec.pictures.captions import Caption, number
+from mdpspec.pictures.captions import Caption, number, value_name
 from mdpspec.pictures.colors import CATEGORIES, Shading
 from mdpspec.pictures.plots import scales
 from mdpspec.pictures.plots.actions import ActionScale
@@ -18,29 +18,35 @@ from mdpspec.pictures.plots.canvas import Key, Panel, Plot
 from mdpspec.pictures.shapes.section import Section
 
 MOST_WRITTEN_CELLS = 700
+MOST_MARKERS = 30
 SIDE = 4.0  # inches
 Inches = tuple[float, float]
 
 
 def heat_map(section: Section, caption: Caption) -> Plot:
-    rows = len(section.states)
-    height = min(SIDE, max(1.8, 0.55 * rows))
+    height = min(SIDE, max(1.8, 0.55 * len(section.states)))
     is_turned = section.x.numbers is None
-    width = 10.8 if section.is_first_step else 8.0
+    width = 10.8 if section.is_first_step else 9.6 if section.steps.shape[1] > 1 else 8.0
     inches = (SIDE if section.is_first_step else 6.0, height)
     size = (width + 0.5 * is_turned, height + 0.85 + 0.45 * is_turned)
     return Plot(caption, size, partial(_draw, section, inches))
 
 
 def _draw(section: Section, inches: Inches, figure: Figure) -> tuple[list[Panel], Key]:
-    columns = figure.subplots(1, 1 + section.is_first_step, squeeze=False)[0]
+    is_timeline = section.steps.shape[1] > 1
+    widths = [1, 1] if section.is_first_step else [3, 1] if is_timeline else [1]
+    columns = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)[0]
     panel, key = _actions(columns[0], section, inches)
     panels, key = [panel], [*key]
     if section.is_first_step:
         panel, value_key = _values(columns[1], section, inches)
         panels, key = [*panels, panel], [*key, *value_key]
+    elif is_timeline:
+        _first_values(columns[1], section)
     if section.terminal.any():
         key.append(scales.swatch(colors.TERMINAL, "terminal"))
+    if section.drawn.any():
+        key.append(scales.swatch(colors.INK, "drawn at random"))
     if not section.filled.all():
         key.append(scales.swatch(colors.WHITE, "never reached"))
     return panels, key
@@ -52,6 +58,7 @@ def _actions(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
     is_ramp = scale.amount is not None and len(scale.names) > 1
     paint, key = _by_amount(axes, scale, inches) if is_ramp else _by_kind(scale)
     paint[section.terminal] = to_rgba(colors.TERMINAL)
+    paint[section.drawn] = to_rgba(colors.INK)
     panel = scales.show_cells(axes, section, paint, inches)
     if levels.size <= MOST_WRITTEN_CELLS:
         texts = {
@@ -66,7 +73,7 @@ def _actions(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
 
 def _by_amount(axes: Axes, scale: ActionScale, inches: Inches) -> tuple[Floats, Key]:
     low, high = float(np.nanmin(scale.levels)), float(np.nanmax(scale.levels))
-    ramp = colors.AMOUNTS
+    ramp: tuple[str, ...] = colors.AMOUNTS
     if low < 0 < high:
         # Zero stays in the pale middle, so the two signs read as two hues.
         shares = 0.5 + np.linspace(low, high, 64) / (2 * max(high, -low))
@@ -111,6 +118,20 @@ def _values(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
         scales.write_in_cells(axes, texts, paint, _cell(section, inches))
     axes.set_title(shading.name.capitalize())
     return panel, key
+
+
+def _first_values(axes: Axes, section: Section) -> None:
+    """Beside a timeline, the values with all steps left: a solution keeps no others."""
+    states, solution = section.states[:, 0], section.solution
+    values = np.where(section.filled[:, 0], solution.state_values[states], np.nan)
+    marker = "o" if len(states) <= MOST_MARKERS else ""
+    line = "" if section.y and section.y.numbers is None and marker else "-"
+    axes.plot(values, range(len(states)), marker=marker, ls=line, color=CATEGORIES[2], markersize=5)
+    axes.set(ylim=(-0.5, len(states) - 0.5), yticks=[], xmargin=0.1)
+    axes.set_title(value_name(solution).capitalize())
+    left = counted(solution.model.criterion.horizon or 0, "step")
+    scales.number_ticks(axes.xaxis, f"with {left} left", most=3)
+    axes.grid(axis="x")
 
 
 def _cell(section: Section, inches: Inches) -> Inches:

@@ -24,7 +24,8 @@ from mdpspec.pictures.shapes.section import STEPS_LEFT, Axis, Section
 LONGEST_TICK = 20
 DIGIT = 0.092  # inches
 LINE = 0.2
-SMALLEST_WRITING = 6  # points
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+SMALLEST_WRITING = 6.5  # points; long texts need one more
 
 
 class PlainNumbers(Formatter):
@@ -72,7 +73,9 @@ def cell_ticks(ruler: Ruler, axis: Axis, inches: float) -> None:
 
 def _tick(axis: Axis, index: int) -> str:
     value = axis[index]
-    return number(value, 12) if type(value) in (int, float) else label(written(value), LONGEST_TICK)
+    return (
+        label(written(value), LONGEST_TICK) if isinstance(value, str | bool) else number(value, 12)
+    )
 
 
 def show_cells(
@@ -87,7 +90,9 @@ def show_cells(
     cell_ticks(axes.yaxis, section.y, inches[1])
     axes.tick_params(length=0 if max(paint.shape) <= 16 else 3)
     axes.spines[:].set_visible(True)
-    x_edges, y_edges = np.arange(len(section.x) + 1) - 0.5, np.arange(len(section.y) + 1) - 0.5
+    x_edges, y_edges = (
+        np.arange(-0.5, len(each), dtype=np.float64) for each in (section.x, section.y)
+    )
     if min(inches[0] / len(section.x), inches[1] / len(section.y)) > 0.15:
         axes.vlines(x_edges, y_edges[0], y_edges[-1], colors=colors.WHITE, lw=0.8, alpha=0.6)
         axes.hlines(y_edges, x_edges[0], x_edges[-1], colors=colors.WHITE, lw=0.8, alpha=0.6)
@@ -104,7 +109,7 @@ def color_bar(
     """`width` is that of the axes, in inches."""
     place = axes.inset_axes((1 + 0.12 / width, 0, 0.16 / width, 1))
     bar = axes.figure.colorbar(scale, cax=place)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     number_ticks(bar.ax.yaxis, title, whole, most=6)
 
 
@@ -145,7 +150,7 @@ def write_in_cells(
     """Write in every cell, given by row and column, or in none if that would not be legible."""
     longest = max(map(display_width, texts.values()), default=1)
     size = min(11, 72 * cell[1] * 0.65, 72 * cell[0] / (0.66 * longest + 0.3))
-    if size < SMALLEST_WRITING:
+    if size < SMALLEST_WRITING + (longest > 2):
         return
     inks = inks_on(paint)
     for (row, column), text in texts.items():
@@ -160,14 +165,18 @@ def line_style(rank: int) -> dict[str, Any]:
     return {"color": color, "linestyle": dashes, "linewidth": 2}
 
 
-def ratio_ticks(axes: Axes, which: str, values: Floats) -> None:
-    """A logarithmic scale that can also show 0 and negative numbers."""
-    values = values[np.isfinite(values)]
-    sizes = np.abs(values[values != 0])
-    least = 10.0 ** math.floor(math.log10(max(sizes.min(), sizes.max() / 1e6)))
+def ratio_ticks(axes: Axes, which: str, least: float) -> None:
+    """A logarithmic scale, which turns linear below `least` so as to show 0 and negatives too."""
     ruler = axes.xaxis if which == "x" else axes.yaxis
-    getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=0.5)
-    ruler.get_major_locator().set_params(numticks=5 if which == "x" else 9)  # type: ignore[call-arg]
-    ruler.set_major_formatter(lambda value, _: number(value))
+    threshold = 10.0 ** math.floor(math.log10(least))
+    getattr(axes, f"set_{which}scale")("symlog", linthresh=threshold, linscale=0.6)
+    ruler.set_major_formatter(lambda value, _: _power_of_ten(value))
     ruler.set_minor_locator(NullLocator())
     axes.autoscale_view()
+
+
+def _power_of_ten(value: float) -> str:
+    if value == 0 or 0.001 <= abs(value) <= 1000:
+        return number(value)
+    exponent = str(round(math.log10(abs(value)))).translate(SUPERSCRIPTS)
+    return f"{'−' * bool(value < 0)}10{exponent}"

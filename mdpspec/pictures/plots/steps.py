@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from mdpspec.model.arrays import Floats, entries_of
 from mdpspec.pictures.captions import Caption, number
+from mdpspec.pictures.choices import drawn_weights
 from mdpspec.pictures.colors import CATEGORIES, INK, MUTED, WHITE, Shading
 from mdpspec.pictures.plots.actions import ActionScale
 from mdpspec.pictures.plots.canvas import Key, Panel, Plot
@@ -66,7 +67,8 @@ def _actions(axes: Axes, section: Section, x: Floats, edges: Floats) -> Key:
     if len(tied_cells):
         (dots,) = axes.plot(x[tied_cells], tied_levels, "o", color=MUTED, mfc=WHITE, zorder=1.9)
         dots.set(markersize=5 if len(x) <= MOST_MARKERS else 3, markeredgewidth=0.8)
-        key += [(line, "the policy's action"), (dots, "an action that ties with it")]
+        other = "drawn at random" if section.drawn.any() else "tied with the chosen action"
+        key += [(line, "chosen action"), (dots, other)]
     axes.autoscale_view()
     if scale.amount:
         number_ticks(axes.yaxis, scale.amount, bool(np.nansum(levels % 1) == 0), most=6)
@@ -79,12 +81,14 @@ def _actions(axes: Axes, section: Section, x: Floats, edges: Floats) -> Key:
 
 
 def _ties(section: Section) -> tuple[np.ndarray, np.ndarray]:
-    """The cells and choices that tie with the policy's, if they are few enough to show."""
+    """The cells and choices that the policy draws or that tie with its own, unless too many."""
     solution, cells = section.solution, np.flatnonzero(section.filled[0])
     states, starts = section.states[0, cells], solution.model.choice_starts
     choices = entries_of(starts, states)
     cells = np.repeat(cells, starts[states + 1] - starts[states])
-    others = solution.tied[choices] & (choices != section.choices[0, cells])
+    weights = drawn_weights(solution)
+    marked = solution.tied[choices] if weights is None else weights[choices] > 0
+    others = marked & (choices != section.choices[0, cells])
     others &= section.is_first_step and others.sum() <= MOST_TIES
     return cells[others], choices[others]
 

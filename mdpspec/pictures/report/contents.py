@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from mdpspec.diagnostics import printable
-from mdpspec.model.flatten import outcomes_of
 from mdpspec.model.model import Model
 from mdpspec.pictures.captions import model_of
-from mdpspec.pictures.graphs.excerpt import ranked_choices, role_of
-from mdpspec.pictures.visits import visits
+from mdpspec.pictures.choices import distinct_outcomes, ranked_choices, role_of
+from mdpspec.pictures.visits import most_visited
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.simulate import simulate
 
@@ -44,12 +43,11 @@ def episodes_of(solution: Solution) -> list[Record]:
 def listed_states(subject: Model | Solution, needed: list[int]) -> list[int]:
     """The states that the report describes: those needed, the most visited, then a spread."""
     count = model_of(subject).state_count
-    weights = visits(subject)
-    reached = np.flatnonzero(weights)
-    busiest = reached[np.argsort(-weights[reached], kind="stable")[:MOST_STATES]]
     spread = np.linspace(0, count - 1, min(count, MOST_STATES)).round().astype(int)
     spread = np.random.default_rng(0).permutation(spread)
-    return list(dict.fromkeys([*needed, *busiest.tolist(), *spread.tolist()]))[:MOST_STATES]
+    return list(dict.fromkeys([*needed, *most_visited(subject, MOST_STATES), *spread.tolist()]))[
+        :MOST_STATES
+    ]
 
 
 def state_records(subject: Model | Solution, states: list[int]) -> tuple[list[Record], Record]:
@@ -92,7 +90,7 @@ def _outcomes(model: Model, ranked: list[list[int]], most: int) -> dict[int, Rec
     for choice in (each[rank] for rank in range(most) for each in ranked if rank < len(each)):
         if kept > MOST_OUTCOMES or examined > MOST_OUTCOMES_EXAMINED:
             break
-        outcomes = outcomes_of(model, choice)
+        outcomes = distinct_outcomes(model, choice)
         likeliest = heapq.nlargest(MOST_OUTCOMES_A_CHOICE, outcomes, lambda each: each.probability)
         found[choice] = {
             "outcomes": len(outcomes),

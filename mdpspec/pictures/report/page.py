@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.resources import files
 from string import Template
 
@@ -22,7 +23,13 @@ from mdpspec.pictures.options import PictureOptions
 from mdpspec.pictures.report.contents import episodes_of, listed_states, state_records
 from mdpspec.pictures.views import picture_of
 from mdpspec.policy.solution import Solution, Stage
+from mdpspec.solvers.short_rules import find_rules
 
+# Within these, the report finds rules and trains again for its curve without being asked.
+MOST_STATES_FOR_RULES = 300
+MOST_OUTCOMES = 50_000
+MOST_UPDATES = 25_000_000
+MOST_RULES = 30
 SCRIPTS = ("elements.js", "viewer.js", "inspector.js", "table.js", "episodes.js", "report.js")
 
 
@@ -117,22 +124,35 @@ def _notes(subject: Model | Solution, listed: int) -> list[str]:
 
 
 def _rules(solution: Solution) -> str:
-    if solution.rules is None:
+    """The rules that were asked for, or else those of a small model, if they are short."""
+    rules, model = solution.rules, solution.model
+    if rules is None and solution.optimal and _is_quick_to_put_in_rules(model):
+        with suppress(MdpspecError):
+            found = find_rules(solution)
+            rules = found.text if found.optimal and len(found.lines) <= MOST_RULES else None
+    if rules is None:
         return ""
-    text = "\n".join(map(printable, solution.rules.splitlines()))
-    return (
-        f'<section id="rules"><h2>Rules</h2><pre tabindex="0">{html.escape(text)}</pre></section>'
-    )
+    text = html.escape("\n".join(map(printable, rules.splitlines())))
+    return f'<section id="rules"><h2>Rules</h2><pre tabindex="0">{text}</pre></section>'
+
+
+def _is_quick_to_put_in_rules(model: Model) -> bool:
+    return model.state_count <= MOST_STATES_FOR_RULES and model.stored_outcomes <= MOST_OUTCOMES
 
 
 def _learning(solution: Solution, options: PictureOptions) -> str:
     stages = "".join(f"<li>{_stage(stage)}</li>" for stage in solution.stages)
+    updates = sum(int(stage.get("updates") or 0) for stage in solution.stages)
+    is_quick = updates <= MOST_UPDATES and solution.model.stored_outcomes <= MOST_OUTCOMES
     curve = ""
-    if solution.history and options.view != "curve":
-        plot = picture_of(solution, PictureOptions(view="curve"))
-        curve = (
-            f'<div class="wide" tabindex="0">{image_tag(plot.render("svg"), plot.caption)}</div>'
-        )
+    if options.view != "curve" and (solution.history or (solution.retrain and is_quick)):
+        from mdpspec.pictures.plots.curves import OWN_SEEDS, own_curve
+
+        plot = own_curve(solution, seeds=OWN_SEEDS if is_quick else 1)
+        image = image_tag(plot.render("svg"), plot.caption)
+        curve = f'<div class="wide" tabindex="0">{image}</div>'
+    elif options.view != "curve" and solution.retrain:
+        curve = _paragraphs(["The learning curve would be slow to make. `--view curve` draws it."])
     return f'<section id="learning"><h2>How it was found</h2><ol>{stages}</ol>{curve}</section>'
 
 

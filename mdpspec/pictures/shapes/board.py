@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mdpspec.model.arrays import Floats, Indices, entries_of
 from mdpspec.model.expectation import expected
 from mdpspec.model.model import Model
+from mdpspec.pictures.choices import Role, role_of
 from mdpspec.pictures.shapes.section import ACROSS, DOWNWARD, UPWARD, Axis, Section
 
 # A heading counts eighths of a turn anticlockwise from rightward.
@@ -41,21 +42,22 @@ class Board:
     action_headings: Mapping[int, int]  # empty if no action keeps to one direction
     looks_like_a_grid: bool
 
-    def best_choices(self, row: int, column: int) -> list[int]:
-        """The policy's choice in a cell, then those that tie with it."""
+    def choices_in(self, row: int, column: int) -> dict[int, Role]:
+        """The choices that the policy takes in a cell, and those that tie with them."""
         section = self.section
-        solution, taken = section.solution, int(section.choices[row, column])
-        if taken < 0:
-            return []
-        offered = solution.model.choices_of(section.states[row, column])
-        tied = (each for each in offered if solution.tied[each] and section.is_first_step)
-        return [taken, *(each for each in tied if each != taken)]
+        solution, state = section.solution, int(section.states[row, column])
+        if not section.filled[row, column] or solution.model.is_terminal[state]:
+            return {}
+        if not section.is_first_step:
+            return {int(section.choices[row, column]): "chosen"}
+        roles = {each: role_of(solution, state, each) for each in solution.model.choices_of(state)}
+        return {choice: role for choice, role in roles.items() if role != "other"}
 
 
 def board_of(section: Section, keep_axes: bool = False) -> Board | None:
     """None unless both axes are variables. `keep_axes` forbids swapping them."""
     model, x, y = section.solution.model, section.x, section.y
-    if y is None or section.steps.size > 1 or not (section.choices >= 0).any():
+    if y is None or section.steps.size > 1 or not (section.filled & ~section.terminal).any():
         return None
     choices = entries_of(model.choice_starts, section.states[section.filled])
     moves = _mean_moves(model, x, y, choices)
@@ -133,7 +135,7 @@ def _headings(moves: Floats) -> NDArray[np.int8]:
 
 def _named_direction(model: Model, action: int) -> Floats:
     words = re.findall(r"[a-z]+", str(model.actions[action]).lower())
-    return np.array([COMPASS.get(word, (0, 0)) for word in words] or [(0, 0)], float).sum(axis=0)
+    return sum((COMPASS.get(word, (0, 0)) for word in words), np.zeros(2))
 
 
 def _has_map_names(x: Axis, y: Axis) -> bool:

@@ -11,6 +11,7 @@ from mdpspec.diagnostics import UsageError, counted, did_you_mean
 from mdpspec.model.arrays import Flags, Indices
 from mdpspec.model.names import Scalar, written
 from mdpspec.pictures.captions import label
+from mdpspec.pictures.choices import choices_at
 from mdpspec.pictures.options import PictureOptions
 from mdpspec.pictures.shapes.coordinates import (
     STATE,
@@ -20,7 +21,7 @@ from mdpspec.pictures.shapes.coordinates import (
     elements_named,
     joined,
 )
-from mdpspec.pictures.visits import choices_at, visits
+from mdpspec.pictures.visits import visits
 from mdpspec.policy.solution import Solution
 
 STEPS_LEFT = "steps_left"
@@ -76,17 +77,22 @@ class Section:
 
     @cached_property
     def filled(self) -> Flags:
-        return self.states != NOWHERE
+        return np.not_equal(self.states, NOWHERE)
 
     @cached_property
     def choices(self) -> Indices:
-        """The policy's choice in each cell; -1 in an empty or terminal one."""
+        """The policy's choice in each cell; -1 where there is none, or it is drawn."""
         taken = choices_at(self.solution, self.states, self.steps)
         return np.where(self.filled, taken, -1)
 
     @property
     def terminal(self) -> Flags:
-        return self.filled & (self.choices < 0)
+        return self.filled & self.solution.model.is_terminal[self.states]
+
+    @property
+    def drawn(self) -> Flags:
+        """The cells where the policy draws its action at random."""
+        return self.filled & ~self.terminal & (self.choices < 0)
 
     @property
     def is_first_step(self) -> bool:
