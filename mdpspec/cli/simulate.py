@@ -54,7 +54,7 @@ def command(
         _print_trace(found, found.trace)
     for note in found.notes:
         say(note)
-    if found.cut_off and found.interval is None:
+    if found.is_cut_short:
         say("Allow more steps with --max-steps.")
 
 
@@ -70,9 +70,8 @@ def _print_statistics(found: Simulation) -> None:
     ended = found.lengths[~found.stopped]
     if len(ended):
         which = "Those that ended" if found.cut_off else "Episodes"
-        say(
-            f"{which} took {number(ended.mean(), 4)} steps on average, and {ended.max():,.0f} at most."
-        )
+        mean, most = number(ended.mean(), 4), number(ended.max())
+        say(f"{which} took {mean} steps on average, and {most} at most.")
 
 
 def _print_trace(found: Simulation, trace: tuple[Step, ...]) -> None:

@@ -11,14 +11,13 @@ from mdpspec import progress
 from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.model.model import Model
 from mdpspec.policy.given import Behaviour
-from mdpspec.policy.simulation import Simulation, Step, Window
+from mdpspec.policy.simulation import NEGLIGIBLE, Simulation, Step, Window
 from mdpspec.policy.walker import Walker, course_of
 from mdpspec.threads import core_count, in_parallel
 
 TRACE_STEPS = 50
 AVERAGED_STEPS = 10_000
 MOST_DEFAULT_STEPS = 100_000
-NEGLIGIBLE = 1e-6
 WARM_UP_SHARE = 10  # one step in this many
 # Each batch has its own random stream, so results do not depend on the number of cores.
 BATCHES = 8
@@ -93,7 +92,7 @@ def _steps_to_fade(discount: float, size: float) -> int:
     if discount == 0:
         return 1
     steps = math.log(NEGLIGIBLE / max(size, 1.0)) / math.log(discount)
-    return math.ceil(min(steps, MOST_DEFAULT_STEPS))
+    return min(math.floor(steps) + 1, MOST_DEFAULT_STEPS)
 
 
 def _walkers(

@@ -3,9 +3,10 @@
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,7 @@ from mdpspec.model.names import NAMES_PER_BATCH, Action, Value, composed
 from mdpspec.policy.evaluation import Evaluation
 from mdpspec.policy.lookup import find_state
 from mdpspec.policy.policy import Policy
+from mdpspec.policy.saved import SavedPolicy, load_policy
 from mdpspec.policy.solution import Solution
 
 PolicyLike = FilePath | Policy | Solution | Mapping[Any, Any] | Callable[..., Any]
@@ -93,8 +95,6 @@ def _named(model: Model, text: str) -> Behaviour:
     if name == RANDOM:
         return _drawn(model, name, 1 / np.diff(model.choice_starts)[model.choice_states])
     if os.path.exists(text) or os.path.splitext(text)[1]:
-        from mdpspec.policy.saved import load_policy
-
         return _from_policy(_Reader(model, text), load_policy(text))
     known = list(dict.fromkeys([*model.policies, OPTIMAL, RANDOM]))
     hint = did_you_mean(name, known, f"Give a saved file or one of: {_listed(known)}.")
@@ -126,14 +126,27 @@ class _Reader:
             self._weigh(state, mix if isinstance(mix, Mapping) else {mix: 1}, weights)
         return _drawn(self.model, self.name, weights)
 
-    def by_step(self, said_at: Callable[[int], Sequence[object]], horizon: int) -> Behaviour:
-        starts = self.model.choice_starts
-        kind = np.min_scalar_type(np.diff(starts).max())
-        schedule = np.empty((horizon, self.model.state_count), kind)
-        for step in reversed(range(horizon)):
-            choices = self.choices(said_at(step))
-            schedule[step] = np.maximum(choices - starts[:-1], 0)
-        return Behaviour(self.name, choices, schedule)
+    def planned(self, plans: Iterable[Sequence[object]], horizon: int) -> Behaviour:
+        """`plans` has the action of each step, for each state that is not terminal."""
+        model = self.model
+        kind = np.min_scalar_type(np.diff(model.choice_starts).max())
+        schedule = np.zeros((horizon, model.state_count), kind)
+        for state, plan in zip(np.flatnonzero(~model.is_terminal).tolist(), plans, strict=True):
+            offered = self._offered(state)
+            if not all(issubclass(kind, Hashable) for kind in set(map(type, plan))):
+                raise self._error("reads the steps left, so it must name one action", state)
+            places = {said: offered.get(self._action_of(said)) for said in dict.fromkeys(plan)}
+            for said in (said for said, place in places.items() if place is None):
+                raise self._fault(state, said)
+            schedule[:, state] = list(map(places.get, plan))
+        firsts = model.choice_starts[:-1] + schedule[0].astype(np.int32)
+        return Behaviour(self.name, np.where(model.is_terminal, -1, firsts), schedule)
+
+    def _offered(self, state: int) -> dict[int, int]:
+        """The place of each action among the state's choices."""
+        own = self.model.choices_of(state)
+        actions = self.model.choice_actions[own.start : own.stop].tolist()
+        return {action: place for place, action in enumerate(actions)}
 
     def choices(self, said: Sequence[object]) -> Indices:
         model = self.model
@@ -147,13 +160,12 @@ class _Reader:
         return choices
 
     def _weigh(self, state: int, mix: Mapping[Any, Any], weights: Floats) -> None:
-        own = self.model.choices_of(state)
-        offered = {int(self.model.choice_actions[choice]): choice for choice in own}
+        own, offered = self.model.choices_of(state), self._offered(state)
         for action, chance in mix.items():
             if not (isinstance(chance, Real) and float(chance) >= 0):
                 raise self._error(f"gives `{action}` the probability {chance!r}", state)
             if self._action_of(action) in offered:
-                weights[offered[self._action_of(action)]] += float(chance)
+                weights[own[offered[self._action_of(action)]]] += float(chance)
             elif chance:
                 raise self._fault(state, action)
         total = math.fsum(weights[own.start : own.stop])
@@ -217,42 +229,43 @@ def _from_mapping(reader: _Reader, policy: Mapping[Any, Any]) -> Behaviour:
 
 
 def _from_policy(reader: _Reader, policy: Policy) -> Behaviour:
-    """The policy may know more states than the model has."""
+    """The policy may know more states than the model has, and plan for more steps."""
+    model, horizon = reader.model, reader.model.criterion.horizon
     numbers = {name: state for state, name in enumerate(policy.states)}
-    places = [numbers.get(name) for name in reader.model.states]
-    horizon = reader.model.criterion.horizon
-
-    def said_at(step: int) -> list[object]:
-        return [None if place is None else policy.action_at(step, place) for place in places]
-
+    places = [numbers.get(name) for name in model.states]
     if horizon is None or policy.horizon is None:
-        return reader.stationary(said_at(0))
-    skipped = policy.horizon - horizon
-    if skipped < 0:
-        raise MdpspecError(
-            f"The policy plans for {counted(policy.horizon, 'step')}, "
-            f"but the horizon is {horizon:,}."
-        )
-    return reader.by_step(lambda step: said_at(skipped + step), horizon)
+        return reader.stationary([None if at is None else policy.item_of(at) for at in places])
+    if policy.horizon < horizon:
+        steps = counted(policy.horizon, "step")
+        raise MdpspecError(f"The policy plans for {steps}, but the horizon is {horizon:,}.")
+    acting = compress(places, (~model.is_terminal).tolist())
+    plans = ([None] if place is None else _plan(policy, place)[-horizon:] for place in acting)
+    return reader.planned(plans, horizon)
+
+
+def _plan(policy: Policy, state: int) -> Sequence[object]:
+    if isinstance(policy, SavedPolicy):  # it reads a state's whole row for any one step
+        return list(policy.rows.item_of(state)["schedule"])
+    return [policy.action_at(step, state) for step in range(policy.horizon or 0)]
 
 
 def _from_function(reader: _Reader, function: Callable[..., Any]) -> Behaviour:
-    model = reader.model
+    model, horizon = reader.model, reader.model.criterion.horizon
     variables, is_timed = _asked_for(function, model)
-
-    def said_with(**timing: int) -> list[object]:
-        if variables is None:
-            named = zip(model.states, model.is_terminal.tolist(), strict=True)
-            return [None if ends else function(name, **timing) for name, ends in named]
-        rows = zip(_rows(model, variables), model.is_terminal.tolist(), strict=True)
-        return [None if ends else function(**row, **timing) for row, ends in rows]
-
+    if variables is None:
+        calls = (partial(function, name) for name in model.states)
+    else:
+        calls = (partial(function, **row) for row in _rows(model, variables))
+    acts = (~model.is_terminal).tolist()
     if not is_timed:
-        return reader.stationary(said_with())
-    horizon = model.criterion.horizon
+        return reader.stationary(
+            [call() if due else None for call, due in zip(calls, acts, strict=True)]
+        )
     if horizon is None:
         raise UsageError(f"The policy asks for `{STEPS_LEFT}`, but the model has no horizon.")
-    return reader.by_step(lambda step: said_with(steps_left=horizon - step), horizon)
+    counts = range(horizon, 0, -1)
+    plans = ([call(steps_left=left) for left in counts] for call in compress(calls, acts))
+    return reader.planned(plans, horizon)
 
 
 def _asked_for(function: Callable[..., Any], model: Model) -> tuple[list[str] | None, bool]:

@@ -12,6 +12,7 @@ from mdpspec.model.arrays import Flags, Floats
 from mdpspec.model.model import Model
 
 CONFIDENCE = 0.95
+NEGLIGIBLE = 1e-6
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
 
 
@@ -55,6 +56,13 @@ class Simulation:
     def cut_off(self) -> int:
         return int(np.count_nonzero(self.stopped))
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the steps that were cut off could matter to the mean."""
+        tail = self.window.tail
+        is_open = tail is None or tail > NEGLIGIBLE
+        return is_open and self.cut_off > 0 and not self.model.criterion.average
+
     @cached_property
     def mean(self) -> float:
         return float(self.returns.mean())
@@ -94,7 +102,7 @@ class Simulation:
         if criterion.average:
             return f"{noun} per step"
         whole = f"{'total' if criterion.discount == 1 else 'discounted'} {noun}"
-        if self.cut_off and (self.window.tail is None or self.episodes == 1):
+        if self.is_cut_short:
             return f"{whole} of the first {counted(self.window.stop, 'step')}"
         return whole
 

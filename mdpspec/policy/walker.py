@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpspec.kernels import inline_kernel, kernel
+from mdpspec.kernels import borrowing_kernel, inline_kernel, kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.policy.given import Behaviour
@@ -74,7 +74,7 @@ def _drawn(starts: Indices, kept: Floats, aliases: Indices, row: int, uniform: f
     return entry if spot - int(spot) < kept[entry] else aliases[entry]  # type: ignore[no-any-return]
 
 
-@kernel
+@borrowing_kernel
 def _advance(
     course: Course, lanes: Lanes, count: int, step: int, stop: int, discount: float, draws: Floats
 ) -> tuple[int, int, int]:
