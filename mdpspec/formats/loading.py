@@ -84,6 +84,8 @@ def opened(path: FilePath, limits: Limits = DEFAULT_LIMITS) -> Builder:
 def _opened_text(source: Source, limits: Limits) -> Builder:
     """A format's reader is imported only now, so that a plain spec pays for none of them."""
     kind = format_of(source)
+    if kind == "policy":
+        raise policy_error(source)
     if kind == "json":
         return _opened_json(source, limits)
     if kind in {"prism", "drn"}:

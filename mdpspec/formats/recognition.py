@@ -26,12 +26,15 @@ BY_OPENING = {
     "drn": r"(?:\s|//.*)*+@type:",
     "prism": r"(?:\s|//.*)*+(?:mdp|dtmc|ctmc|nondeterministic|const)\s[\s\S]*\bmodule\s",
 }
+POLICY_HEADER = r"state,(?:.*,)?action,value\b"
 _PREAMBLE = r"\b(?:discount|values|states|actions|observations)\s*:"
 
 
 def format_of(source: Source) -> str:
     extension = os.path.splitext(source.name)[1].lower()
     sample = "\n".join(source.text[:SAMPLE_LENGTH].splitlines())
+    if re.match(POLICY_HEADER, sample) and not find_header(sample):
+        return "policy"
     if extension in BY_EXTENSION:
         return BY_EXTENSION[extension]
     for kind, opening in BY_OPENING.items():

@@ -121,7 +121,11 @@ def _rewards(built: Any, name: str | None, owners: Indices, source: Source) -> F
 def _states(built: Any) -> States:
     if built.has_state_valuations():
         valuations = built.state_valuations
-        variables = sorted(valuations.get_all_variables(), key=lambda variable: variable.name)
+        # Real variables are never part of a state: JANI keeps its rewards in them.
+        variables = [
+            each for each in valuations.get_all_variables() if not each.has_rational_type()
+        ]
+        variables.sort(key=lambda variable: variable.name)
         columns = [
             _assignments(each.name, valuations.get_values_states(each)) for each in variables
         ]

@@ -86,6 +86,8 @@ def _model(arrays: Arrays, source: Source, limits: Limits) -> Model:
         header = Header.model_validate_json(_vector(arrays, "header", [np.uint8], source).tobytes())
     except ValidationError:
         raise damaged(source, "its header cannot be read") from None
+    if header.average and (header.horizon or header.discount != 1):
+        raise damaged(source, "it has two criteria")
     own = {name: _vector(arrays, name, [kind], source) for name, kind in ARRAYS.items()}
     for limit, name in [
         ("states", "final_values"),

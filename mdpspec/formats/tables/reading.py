@@ -14,7 +14,6 @@ from mdpspec.formats.common import (
     ending,
     failure,
     idle_notes,
-    policy_error,
 )
 from mdpspec.formats.tables.header import Header, candidates, find_header
 from mdpspec.formats.tables.names import look_alikes, numbered
@@ -98,8 +97,6 @@ def _missing_header(source: Source) -> SpecError:
         return failure(
             source, "table-header", "No line of this table names its columns.", USUAL_HEADER
         )
-    if "next_state" not in nearest.roles and "value" in map(str.casefold, nearest.cells):
-        return policy_error(source)
     missing = "next_state" if "state" in nearest.roles else "state"
     return _header_error(source, nearest, 0, f"The table has no column `{missing}`.")
 

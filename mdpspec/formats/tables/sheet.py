@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from io import StringIO
-from itertools import count, islice
+from io import BytesIO, TextIOWrapper
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from mdpspec.model.arrays import Flags
 
 # Few enough rows that they are freed before the garbage collector takes an interest in them.
 ROWS_PER_BATCH = 256
+USUAL_WIDTH = 5
 ROWS_PER_REPORT = 1024 * ROWS_PER_BATCH
 ABSENT = "\0absent"  # stands for the cells that a short row lacks
 
@@ -55,7 +56,10 @@ class Sheet:
 
     def __init__(self, source: Source, header: Header, limits: Limits) -> None:
         self.source, self.header = source, header
-        self.columns = self._read_columns(limits)
+        lines = max(source.text.count("\n"), source.text.count("\r"))
+        size = lines * max(1, len(header.cells) // USUAL_WIDTH)
+        refuse_above(limits, "outcomes", size, "The table has too many rows and columns.", source)
+        self.columns = self._read_columns()
         self._records = np.arange(len(self.columns[0].codes))
         is_data = self._data_rows()
         if not is_data.all():
@@ -66,14 +70,16 @@ class Sheet:
         return len(self._records)
 
     def _reader(self) -> Any:
-        body = StringIO(self.source.text[self.header.end :], newline="")
-        return csv.reader(body, delimiter=self.header.delimiter, skipinitialspace=True)
+        """The records, and then an empty one unless a quote is left open."""
+        body = BytesIO(self.source.text[self.header.end :].encode(errors="replace"))
+        lines = chain(TextIOWrapper(body, "utf-8", newline=""), [""])
+        return csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True)
 
-    def _read_columns(self, limits: Limits) -> list[Column]:
+    def _read_columns(self) -> list[Column]:
         titles = [cell.strip() for cell in self.header.cells]
         numberings = [defaultdict[str, int](count().__next__) for _ in titles]
         codes: list[list[int]] = [[] for _ in titles]
-        for rows in self._batches(limits):
+        for rows in self._batches():
             for own, numbering, cells in zip(
                 codes, numberings, zip(*rows, strict=True), strict=True
             ):
@@ -83,24 +89,22 @@ class Sheet:
             for place, title in enumerate(titles)
         ]
 
-    def _batches(self, limits: Limits) -> Iterator[list[list[str]]]:
+    def _batches(self) -> Iterator[list[list[str]]]:
         reader, width, done = self._reader(), len(self.header.cells), 0
-        cause = "The table has too many rows and columns."
-        try:
+        is_closed = False
+        with suppress(csv.Error):  # a cell that has no end grows too long
             while rows := list(islice(reader, ROWS_PER_BATCH)):
+                is_closed = not rows[-1]
                 if set(map(len, rows)) != {width}:
                     rows = [self._fitted(row, done + rank) for rank, row in enumerate(rows)]
                 done += len(rows)
-                refuse_above(limits, "outcomes", done * max(1, width // 5), cause, self.source)
                 if done % ROWS_PER_REPORT == 0:
                     progress.report(f"Reading: {done:,} rows")
                 yield rows
-        except csv.Error:
-            line = self.header.line + reader.line_num
-            message = "A cell that ends here is too long. Is a quote above it left open?"
-            raise SpecError(
-                [Diagnostic("table-shape", message, Span(line, 1, line, 2))], self.source
-            ) from None
+            if is_closed:
+                return
+        message = "This row has a quote that is never closed, or a cell that is far too long."
+        raise SpecError([Diagnostic("table-shape", message, self._span(-1, 0))], self.source)
 
     def _fitted(self, row: list[str], record: int) -> list[str]:
         width = len(self.header.cells)
@@ -139,6 +143,7 @@ class Sheet:
         reader, lines = self._reader(), [self.header.line + 1]
         with suppress(csv.Error):
             lines += (self.header.line + reader.line_num + 1 for _ in reader)
+            lines.pop()
         return lines
 
     def _span(self, record: int, place: int) -> Span:

@@ -1,0 +1,141 @@
+import pytest
+
+import mdpspec
+from tests.formats.oracle import optimal_values, refusal
+
+HEADER = "state,action,next_state,probability,reward\n"
+CLEAN = HEADER + "NA,fish,NA,0.75,1250.5\nNA,fish,007,0.25,-2\n007,rest,café,1,0\n"
+# v = 0.75 * (1250.5 + v / 2) + 0.25 * -2
+VALUES = {"NA": 937.375 / 0.625, "007": 0, "café": 0}
+
+
+def table(text):
+    return mdpspec.loads(text, name="t.csv", discount=0.5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " | "),
+        CLEAN.replace(",", "  "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";").replace("1250.5", "1.250,50 €"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\r\n,,,,,,\r\n\r\n"),
+        'Lake "study, 2nd draft\n\n' + CLEAN + "\nSource: own counts\n",
+        CLEAN.replace("\n007", f"\n# from here, on, the, shore, only, now\n{HEADER}007"),
+        CLEAN.replace("0.75", "75 %").replace("0.25", "1/4").replace("-2", "−2"),
+        CLEAN.replace("1250.5", '"$1,250.50"').replace("-2", "(2)").replace("1,0", "1,"),
+        CLEAN.replace("probability", "Probability (%)").replace(",0.", ",").replace(",1,", ",100,"),
+        CLEAN.replace("1250.5", "1.2505E+03").replace("é", "e\u0301"),
+        CLEAN.replace(HEADER, "From, Action, To, Prob., Rewards [€]\n"),
+        CLEAN.replace(HEADER, '"idstatefrom","idaction","idstateto","probability","reward"\n'),
+        CLEAN.replace(HEADER, "s,a,s',p,r\n"),
+        "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
+        "\n".join(f"{rank or ''},{line}" for rank, line in enumerate(CLEAN.splitlines())),
+    ],
+)
+def test_a_table_reads_alike_however_it_is_saved(text):
+    model = table(text)
+    assert list(model.states) == list(VALUES)
+    assert optimal_values(model) == pytest.approx(VALUES)
+    assert model.notes == ("Taken as terminal, for lack of any action: `café`.",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_excels_encodings(encoding, tmp_path):
+    (tmp_path / "t.CSV").write_bytes(CLEAN.encode(encoding))
+    assert optimal_values(mdpspec.load(tmp_path / "t.CSV", discount=0.5)) == pytest.approx(VALUES)
+
+
+def test_costs_are_minimized():
+    model = table("state,action,to,p,cost\na,slow,b,1,3\na,fast,b,1,2\n")
+    assert optimal_values(model)["a"] == 2
+
+
+def test_a_cost_beside_a_reward_is_taken_from_it():
+    assert optimal_values(table("state,action,to,p,cost,reward\na,go,b,1,3,10\n"))["a"] == 7
+
+
+def test_counts_and_a_log_give_the_same_estimate_and_say_so():
+    counts = table("state,action,to,count,reward\na,go,a,3,1\na,go,b,1,5\na,go,b,0,9\na,no,b,0,9\n")
+    log = table("state,action,to,reward\na,go,a,1\na,go,b,5\na,go,a,1\na,go,a,1\n")
+    for model in (counts, log):
+        assert model.outcome_probabilities.tolist() == [0.75, 0.25]
+        assert optimal_values(model)["a"] == pytest.approx(2 / 0.625)
+        assert "estimated" in model.notes[0]
+
+
+def test_a_logged_step_that_is_done_earns_nothing_after_it():
+    model = table("episode,state,action,next_state,reward,done\n1,a,go,a,4,True\n1,a,go,a,4,False")
+    assert optimal_values(model) == pytest.approx({"a": 4 / 0.75, "end": 0})
+    assert "Columns not used: `episode`." in model.notes
+
+
+def test_without_actions_each_row_is_a_move():
+    model = table("from,to,cost\na,b,1\na,c,5\nb,c,2\n")
+    assert optimal_values(model) == pytest.approx({"a": 2, "b": 2, "c": 0})
+
+
+def test_without_actions_probabilities_make_a_chain():
+    model = table("from,to,probability,reward\na,a,0.5,3\na,b,0.5,3\n")
+    assert optimal_values(model)["a"] == pytest.approx(4)
+
+
+def test_numbered_states_come_in_order_of_size():
+    assert list(table(HEADER + "10,0,9,1,0\n2,0,10,1,0\n").states) == ["2", "9", "10"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "reward"),
+    [
+        ("a;go;b;1,000;1,250", 1.25),
+        ("a;go;b;1,0;1.250", 1250),
+        ("a;go;b;1.0;1,250", 1250),
+        ("a\tgo\tb\t1\t1.250", 1.25),
+    ],
+)
+def test_other_numbers_settle_the_decimal_mark(rows, reward):
+    assert optimal_values(table(HEADER.replace(",", rows[1]) + rows))["a"] == reward
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "words"),
+    [
+        (HEADER + 'a,go,b,1,"1,250"', (2, 10), "1.25 or 1250"),
+        (HEADER.replace(",", ";") + "a;go;b;1;1.250", (2, 10), "1.25 or 1250"),
+        (HEADER + "a,go,b,0,5,1,5", (2, 12), "7 cells"),
+        (HEADER + "a,go,b,1,2\n\nb,go,a,1", (4, 9), "ends before its reward"),
+        (HEADER + "a,go,b,1,2\nb", (3, 2), "ends before its action"),
+        (HEADER + 'a,go,"b\nb",1,2\nc,go,a,half,1', (4, 8), "`half`"),
+        (HEADER + "a,go,b,1,nan", (2, 10), "not a finite number"),
+        (HEADER + "a,go,b,,1", (2, 8), "no probability"),
+        (HEADER + "a,go,a,0.5,1\n,go,b,0.5,1", (3, 1), "no state"),
+        ("Title\n" + HEADER + "a,go,b,1,1\nb,go,b,0.9,1", (4, 8), "`go` in `b` add up to 0.9"),
+        (HEADER + "low,go,Low,1,1", (2, 8), "one state?"),
+        (HEADER + "1,go,1.0,1,1", (2, 6), "one state?"),
+        (HEADER + 'a,go,"b,1,1\n' + "b,go,a,1,1\n" * 20_000, (2, 1), "quote"),
+        ('state,action,to,reward,remark\na,go,b,1,"fine\nb,go,a,1,\n', (2, 1), "quote"),
+        ("state,action,to,odds,reward\na,go,a,0.9,1\na,go,b,0.1,1", (1, 17), "`odds`"),
+        ("state,choice?!x,to,reward\na,go,a,1", (1, 7), "no column `action`"),
+        ("state,action,to,p,gain\na,go,a,1,1", (1, 1), "no column `reward`"),
+        ("state,action,after,p,reward\na,go,a,1,1", (1, 1), "no column `next_state`"),
+        ("state,from,to,reward\na,a,a,1", (1, 7), "both"),
+        ("state,action,to,count,reward\na,go,a,-1,1", (2, 8), "negative"),
+        ("state,action,to,reward,done\na,go,a,1,perhaps", (2, 10), "true or false"),
+        (HEADER, None, "no rows"),
+        ("1,2,3\n", None, "names its columns"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_mistake_is_told_at_its_cell(text, place, words):
+    found = refusal(text, "t.csv", discount=0.5)
+    assert (found.span and found.span[:2]) == place
+    assert words in f"{found.message} {found.hint}"
+
+
+def test_too_many_rows_are_refused():
+    limits = mdpspec.Limits(outcomes=2)
+    assert refusal(CLEAN, discount=0.5, limits=limits).code == "limit-outcomes"
