@@ -4,6 +4,7 @@ import compileall
 import multiprocessing
 import os
 import resource
+import signal
 import subprocess
 import sys
 import time
@@ -55,7 +56,9 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any, limit: float
     try:
         return receiver.recv() if receiver.poll(limit) else Run(failure=f"over {limit:g} s")
     except EOFError:
-        return Run(failure="crashed")
+        process.join()
+        status = process.exitcode or 0
+        return Run(failure=signal.strsignal(-status) if status < 0 else f"exit status {status}")
     finally:
         process.kill()
         process.join()

@@ -47,14 +47,13 @@ def _sweep(
     targets: Unsigned,
     probabilities: Floats,
     widest: int,
-    order: Unsigned,
     backward: bool,
     values: Floats,
     choices: Indices,
 ) -> None:
-    count = len(order)
+    count = len(choices)
     for place in range(count):
-        state = order[count - 1 - place if backward else place]
+        state = np.uint32(count - 1 - place if backward else place)
         best, taken, held = -np.inf, choices[state], choices[state]
         if held < 0:
             continue
@@ -94,7 +93,10 @@ class Backup:
         """Back up all states from the same values. One with choice -1 gets its terminal value."""
         model = self._model
         self._values[: model.state_count] = values
-        self._nodes.average(self._values)
+        if values.any():
+            self._nodes.average(self._values)
+        else:
+            self._values[:] = 0.0
         best, choices = model.terminal_values.copy(), choices.copy()
         node_values = self._values[model.state_count :]
         maximize = partial(_maximize, *self._choices, node_values, best, choices)
@@ -102,7 +104,7 @@ class Backup:
         return best, choices
 
     def sweep(
-        self, values: Floats, choices: Indices, order: Unsigned, backward: bool
+        self, values: Floats, choices: Indices, order: Unsigned | None = None, *, backward: bool
     ) -> tuple[Floats, Indices]:
         """Back up the states in turn, each from the latest values, with self-loops solved out.
 
@@ -111,7 +113,7 @@ class Backup:
         """
         model, choices = self._model, choices.copy()
         self._values[: model.state_count] = values
-        if self._reads_means:
+        if self.reads_means:
             self._nodes.average(self._values)
         _sweep(
             *self._choices,
@@ -120,7 +122,6 @@ class Backup:
             unsigned(model.outcome_targets),
             model.outcome_probabilities,
             widest_in_place(model),
-            order,
             backward,
             self._values,
             choices,
@@ -128,7 +129,7 @@ class Backup:
         return self._values[: model.state_count].copy(), choices
 
     @cached_property
-    def _reads_means(self) -> bool:
+    def reads_means(self) -> bool:
         model, widest = self._model, widest_in_place(self._model)
         if widest >= len(model.outcome_targets):
             return len(model.layer_starts) > 2

@@ -1,5 +1,6 @@
 """A policy's equations, `values = rewards + discount * mean next value`, packed for sweeps."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,25 +8,27 @@ import numpy as np
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, starts_of
 from mdpspec.model.model import Model
-from mdpspec.solvers.nodes import Nodes, widest_in_place
+from mdpspec.solvers.nodes import WIDEST_READ_IN_PLACE, Nodes
 from mdpspec.solvers.rounding import complement
 from mdpspec.solvers.slices import in_slices, unsigned
 
 LEANING_SAMPLE = 1_000
 LEAST_LEANING = 0.75
+MOST_GROWTH_BY_COPYING = 2
+SHARE_WORTH_SEEKING = 0.7  # of all outcomes; a policy that uses more just gets every node
 
 
 @kernel
-def _lay_out(
-    choice_starts: Unsigned, nodes: Unsigned, outcome_starts: Unsigned, widest: int, starts: Indices
+def _measure(
+    choice_starts: Unsigned, nodes: Unsigned, outcome_starts: Unsigned, widest: int, rooms: Indices
 ) -> None:
     """Leave each state room for the widest of its choices."""
-    for state in range(len(starts) - 1):
+    for state in range(len(rooms)):
         room = 0
         for choice in range(choice_starts[state], choice_starts[state + 1]):
             width = np.int64(outcome_starts[nodes[choice] + 1] - outcome_starts[nodes[choice]])
-            room = max(room, width if width <= widest else 1)
-        starts[state + 1] = starts[state] + room
+            room = max(room, int(width) if width <= widest else 1)
+        rooms[state] = room
 
 
 @kernel
@@ -80,17 +83,25 @@ def _sweep(
     constants: Floats,
     values: Floats,
     results: Floats,
-    order: Unsigned,
     backward: bool,
     first: int,
     last: int,
 ) -> None:
     for place in range(first, last):
-        state = order[np.uint32(last - 1 - place if backward else place)]
+        state = np.uint32(last - 1 - place if backward else place)
         total = constants[state]
         for entry in range(starts[state], ends[state]):
             total += weights[entry] * values[targets[entry]]
         results[state] = total
+
+
+@dataclass
+class Experience:
+    """What solving for one policy showed, which is likely to hold for the next."""
+
+    may_mix_fast: bool
+    direct_cost: float | None = None  # of elimination, in entries swept
+    unrewarded_steps: int = 0  # of iteration, since a solve last met its goal
 
 
 class Chain:
@@ -100,27 +111,20 @@ class Chain:
     A state whose choice is -1 is worth just its reward; at discount 1, each must reach one.
     """
 
-    def __init__(self, model: Model, order: Unsigned | None = None) -> None:
+    def __init__(self, model: Model) -> None:
         count = model.state_count
         self.model = model
-        self.places = np.arange(count, dtype=np.uint32)  # where each state comes in a sweep
-        self.order = self.places if order is None else order
-        if order is not None:
-            self.places[order] = self.places.copy()
         self.scales = np.ones(count)
+        self.never_ends = False
         self.nodes = Nodes(model, np.zeros(0, np.uint32))  # those that the rows lead to
-        # What solving for one policy shows is likely to hold for the next.
-        self.direct_cost: float | None = None  # of elimination, in entries swept
-        self.may_mix_fast = model.criterion.discount < 1
         self._choices = np.full(count, -1, np.int32)
-        self._widest = widest_in_place(model)
-        self._starts = np.zeros(count + 1, np.int32)
-        choices = unsigned(model.choice_starts), unsigned(model.choice_nodes)
-        _lay_out(*choices, unsigned(model.outcome_starts), self._widest, self._starts)
+        self._widest, self._starts = _layout(model)
         self._ends = self._starts[:-1].copy()
         self._targets = np.zeros(self._starts[-1], np.int32)
         self._weights = np.zeros(self._starts[-1])
         self.rows = *map(unsigned, (self._starts, self._ends, self._targets)), self._weights
+        self._seeks_nodes = self._widest < len(model.outcome_targets) or len(model.layer_starts) > 2
+        self.experience = Experience(may_mix_fast=model.criterion.discount < 1)
 
     @staticmethod
     def of(model: Model, choices: Indices) -> "Chain":
@@ -138,11 +142,18 @@ class Chain:
             *(*self.rows, self.scales, self._choices, choices),
         )
         in_slices(pack, self._starts, 0, model.state_count)
-        self.may_mix_fast &= bool(choices.min() >= 0)
-        if self._widest < len(model.outcome_targets) or len(model.layer_starts) > 2:
-            used = np.zeros(model.state_count + model.node_count, np.bool_)
-            used[self._targets[self._entries()]] = True
-            self.nodes = Nodes.reached(model, used)
+        self.never_ends = bool(choices.min() >= 0)
+        if self._seeks_nodes:
+            self._find_nodes()
+
+    def _find_nodes(self) -> None:
+        model = self.model
+        used = np.zeros(model.state_count + model.node_count, np.bool_)
+        used[self._targets[self._entries()]] = True
+        self.nodes = Nodes.reached(model, used)
+        if self.nodes.starts[-1] > SHARE_WORTH_SEEKING * len(model.outcome_targets):
+            self.nodes = Nodes(model, np.arange(model.node_count, dtype=np.uint32))
+            self._seeks_nodes = False
 
     def leaning(self) -> tuple[bool, ...]:
         """The directions worth sweeping: backward alone if a sample mostly leads forward."""
@@ -150,13 +161,9 @@ class Chain:
         states = np.linspace(0, count - 1, min(count, LEANING_SAMPLE)).astype(np.int32)
         entries = entries_of(self._starts, states)
         owners = np.repeat(states, self._starts[states + 1] - self._starts[states])
-        is_state = (entries < self._ends[owners]) & (self._targets[entries] < count)
-        entries, owners = entries[is_state], owners[is_state]
-        weights, is_later = (
-            self._weights[entries],
-            self.places[self._targets[entries]] > self.places[owners],
-        )
-        later, earlier = weights[is_later].sum(), weights[~is_later].sum()
+        targets = self._targets[entries]
+        weights = self._weights[entries] * ((entries < self._ends[owners]) & (targets < count))
+        later, earlier = weights[targets > owners].sum(), weights[targets < owners].sum()
         if max(later, earlier) > LEAST_LEANING * len(states):
             return (bool(later > earlier),)
         return False, True
@@ -178,13 +185,13 @@ class Chain:
         """Gauss-Seidel in place, once for each direction. `constants` are rewards times scales."""
         self.nodes.average(values)
         for each in backward:
-            _sweep(*self.rows, constants, values, values, self.order, each, 0, len(constants))
+            _sweep(*self.rows, constants, values, values, each, 0, len(constants))
 
     def step(self, constants: Floats, values: Floats) -> Floats:
         """The right-hand side of every equation, from the same values."""
         self.nodes.average(values)
         results = np.empty(len(constants))
-        step = partial(_sweep, *self.rows, constants, values, results, self.order, False)
+        step = partial(_sweep, *self.rows, constants, values, results, False)
         in_slices(step, self._starts, 0, len(constants))
         return results
 
@@ -204,6 +211,19 @@ class Chain:
     def _entries(self) -> Flags:
         """Which places of the rows are in use."""
         return np.arange(len(self._targets)) < np.repeat(self._ends, np.diff(self._starts))
+
+
+def _layout(model: Model) -> tuple[int, Indices]:
+    """How wide a node the rows may copy, which is any if there is room, and where each starts."""
+    rooms, outcome_count = np.empty(model.state_count, np.int32), len(model.outcome_targets)
+    rows = map(unsigned, (model.choice_starts, model.choice_nodes, model.outcome_starts))
+    measure = partial(_measure, *rows)
+    if len(model.layer_starts) <= 2:
+        measure(outcome_count, rooms)
+        if rooms.sum() <= MOST_GROWTH_BY_COPYING * outcome_count:
+            return outcome_count, starts_of(rooms)
+    measure(WIDEST_READ_IN_PLACE, rooms)
+    return WIDEST_READ_IN_PLACE, starts_of(rooms)
 
 
 def policy_rewards(model: Model, choices: Indices) -> Floats:

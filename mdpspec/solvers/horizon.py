@@ -113,12 +113,12 @@ def _empty_schedule(model: Model) -> Unsigned:
     steps, count = model.criterion.horizon or 1, model.state_count
     kind = np.min_scalar_type(max(int(np.diff(model.choice_starts).max()) - 1, 0))
     size = steps * count * kind.itemsize
-    if size > 4_000_000_000:
+    if size > model.limits.schedule:
         cause = (
             f"An action for each of {counted(count, 'state')} at each of "
             f"{counted(steps, 'step')} takes {size:,} bytes."
         )
-        raise SpecError([model.limits.refusal("outcomes", cause)], model.source)
+        raise SpecError([model.limits.refusal("schedule", cause)], model.source)
     return np.zeros((steps, count), kind)
 
 

@@ -11,13 +11,16 @@ from mdpspec import progress
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Floats, Unsigned
 from mdpspec.solvers.chain import Chain
-from mdpspec.solvers.rounding import largest
+from mdpspec.solvers.rearrange import NEAR_SHARE
+from mdpspec.solvers.rounding import complement, largest
 
 # Taking up all of the fill is unstable, and it helps only between states that lie close together.
 FILL_TAKEN_UP = 0.9
-FURTHEST_SHARE = 0.125
 # A residual that grows this much leaves too few digits to come back with.
 MOST_GROWTH = 1e9
+# Where nothing ends, adding this much of the mean to each equation removes the slowest mode, which
+# is the same in all states. The solution is then off by a known constant.
+DEFLATION = 0.5
 
 
 @kernel
@@ -26,23 +29,21 @@ def _factor(
     ends: Unsigned,
     targets: Unsigned,
     weights: Floats,
-    order: Unsigned,
-    places: Unsigned,
     middles: Unsigned,
     inverses: Floats,
     onward: Floats,
 ) -> None:
     """Put each row's later states from `middles` on, and fill in the inverse of the diagonal."""
-    count = len(order)
-    for place in range(count):
-        state, later, fill = order[place], 0.0, 0.0
+    count = len(inverses)
+    for state in range(count):
+        later = fill = 0.0
         middle = np.int64(starts[state])
         for entry in range(starts[state], ends[state]):
             target, weight = targets[entry], weights[entry]
-            if target < count and places[target] > place:
+            if state < target < count:
                 later += weight
                 continue
-            if target < count and place - places[target] < FURTHEST_SHARE * count:
+            if state - NEAR_SHARE * count < target < state:
                 fill += weight * onward[target]
             targets[entry], weights[entry] = targets[middle], weights[middle]
             targets[middle], weights[middle] = target, weight
@@ -57,16 +58,19 @@ def _solve_later(
     ends: Unsigned,
     targets: Unsigned,
     weights: Floats,
-    order: Unsigned,
     inverses: Floats,
     given: Floats,
     values: Floats,
-) -> None:
-    for state in order[::-1]:
-        total = 0.0
+) -> float:
+    """Returns the mean of the values that it fills in."""
+    count, mean = len(given), 0.0
+    for place in range(count):
+        state, total = np.uint32(count - 1 - place), 0.0
         for entry in range(middles[state], ends[state]):
             total += weights[entry] * values[targets[entry]]
         values[state] = given[state] + inverses[state] * total
+        mean += values[state]
+    return mean / count
 
 
 @kernel
@@ -75,8 +79,9 @@ def _solve_earlier(
     middles: Unsigned,
     targets: Unsigned,
     weights: Floats,
-    order: Unsigned,
     inverses: Floats,
+    scales: Floats,
+    level: float,
     given: Floats,
     values: Floats,
     image: Floats,
@@ -84,9 +89,9 @@ def _solve_earlier(
 ) -> tuple[float, float, float]:
     """Finish `image`, and return its products with `shadow`, `given` and itself."""
     with_shadow = with_given = with_itself = 0.0
-    for state in order:
+    for state in range(len(given)):
         half = values[state]
-        total = -half
+        total = -half - level * scales[state]
         for entry in range(starts[state], middles[state]):
             total += weights[entry] * values[targets[entry]]
         rest = 2 * half - given[state] + inverses[state] * total
@@ -124,23 +129,26 @@ class Krylov:
         self._values = chain.new_values()
         starts, ends, *entries = chain.rows
         middles, self._inverses = np.empty(count, np.uint32), np.empty(count)
-        _factor(*chain.rows, chain.order, chain.places, middles, self._inverses, self._values)
-        self._later = middles, ends, *entries, chain.order, self._inverses
-        self._earlier = starts, middles, *entries, chain.order, self._inverses
+        _factor(*chain.rows, middles, self._inverses, self._values)
+        self._later = middles, ends, *entries, self._inverses
+        self._earlier = starts, middles, *entries, self._inverses, chain.scales
+        self._stopping = complement(chain.model.criterion.discount)
+        self._deflation = DEFLATION if chain.never_ends else 0.0
 
     def correction(
-        self, residual: Floats, accuracy: float, reduction: float, most_steps: int
+        self, residual: Floats, reduction: float, most_steps: int
     ) -> tuple[Floats, int, bool]:
         """What to add to values that leave `residual`, the steps taken, and if they sufficed."""
         unit = largest(residual)  # keeps products of tiny or huge numbers in range
         given, target = residual / unit * self._inverses, np.empty(len(residual))
         self._values[:] = 0.0
-        _solve_earlier(*self._earlier, given, self._values, target, given)
-        goal = max(accuracy / unit, reduction * largest(target))
+        _solve_earlier(*self._earlier, 0.0, given, self._values, target, given)
+        goal = reduction * largest(target)
         with np.errstate(all="ignore"):  # a breakdown shows as a residual that is not finite
             solution, steps, size = self._bicgstab(target, goal, most_steps)
-        _solve_later(*self._later, solution, self._values)
-        return self._values[: len(residual)] * unit, steps, size <= goal
+        level = self._deflation * _solve_later(*self._later, solution, self._values)
+        shift = level / self._stopping if level else 0.0
+        return (self._values[: len(residual)] + shift) * unit, steps, size <= goal
 
     def _bicgstab(self, shadow: Floats, goal: float, most_steps: int) -> tuple[Floats, int, float]:
         residual, direction = shadow.copy(), shadow.copy()
@@ -164,6 +172,6 @@ class Krylov:
         return best, steps, least
 
     def _apply(self, given: Floats, image: Floats, shadow: Floats) -> tuple[float, float, float]:
-        _solve_later(*self._later, given, self._values)
+        level = self._deflation * _solve_later(*self._later, given, self._values)
         self._chain.nodes.average(self._values)
-        return _solve_earlier(*self._earlier, given, self._values, image, shadow)
+        return _solve_earlier(*self._earlier, level, given, self._values, image, shadow)

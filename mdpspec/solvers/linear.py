@@ -10,28 +10,33 @@ from mdpspec.solvers.rounding import ROUNDOFF, complement, largest
 
 MOST_UNKNOWNS_ELIMINATED_AT_ONCE = 99
 SLOWEST_MIXING = 0.6  # what a step may leave of the residuals' spread
-STEPS_BEFORE_WEIGHING_ELIMINATION = 300
+LONGEST_FIRST_RUN = 300  # steps, before elimination is weighed
 MOST_STEPS = 40_000
 DEAREST_ELIMINATION = 1e11
 COST_OF_A_STEP = 20_000  # apart from its sweep, in entries swept
 
 
 def solve_chain(
-    chain: Chain, rewards: Floats, start: Floats, accuracy: float, reduction: float = 0.0
+    chain: Chain,
+    rewards: Floats,
+    start: Floats,
+    accuracy: float,
+    reduction: float = 0.0,
+    most_steps: int = MOST_STEPS,
 ) -> Floats:
     """Values whose residual is within `accuracy`, or `reduction` times that of `start`, or as
     small as rounding allows. This is a best effort, which the caller must check.
 
     It iterates until that has cost as much as elimination would, and then eliminates.
     """
-    constants = rewards * chain.scales
+    constants, experience = rewards * chain.scales, chain.experience
     if chain.unknown_count <= MOST_UNKNOWNS_ELIMINATED_AT_ONCE:
-        chain.direct_cost = 0.0
-    elif chain.may_mix_fast:
-        start, chain.may_mix_fast = _mix(chain, constants, start, accuracy, reduction)
-        if chain.may_mix_fast:
+        experience.direct_cost = 0.0
+    elif experience.may_mix_fast and chain.never_ends:
+        start, experience.may_mix_fast = _mix(chain, constants, start, accuracy, reduction**1.5)
+        if experience.may_mix_fast:
             return start
-    return _iterate(chain, constants, start, accuracy, reduction)
+    return _iterate(chain, constants, start, accuracy, reduction, most_steps)
 
 
 def _mix(
@@ -59,40 +64,53 @@ def _mix(
 
 
 def _iterate(
-    chain: Chain, constants: Floats, start: Floats, accuracy: float, reduction: float
+    chain: Chain, constants: Floats, start: Floats, accuracy: float, reduction: float, steps: int
 ) -> Floats:
-    values, steps, last_size, was_met = chain.new_values(), 0, math.inf, False
-    states = values[: len(start)]
+    values, last_size, was_met = chain.new_values(), math.inf, False
+    states, experience = values[: len(start)], chain.experience
     states[:] = start
-    while True:
-        if steps >= _affordable_steps(chain, steps):
-            if (solved := eliminate(chain, constants)) is not None:
+    while steps > 0:
+        if (affordable := _steps_before_elimination(chain)) <= 0:
+            if (solved := _eliminated(chain, constants)) is not None:
                 return solved
-            chain.direct_cost = math.inf
+            continue
         residual = chain.step(constants, values) - states
         size, goal = largest(residual), max(accuracy, 4 * ROUNDOFF * largest(states))
         is_stuck = size > last_size / 2
-        if not size > goal or (is_stuck and was_met) or steps >= MOST_STEPS:
-            return states
-        allowed = max(STEPS_BEFORE_WEIGHING_ELIMINATION, steps)
-        allowed = math.ceil(min(allowed, _affordable_steps(chain, steps) - steps))
+        if not size > goal or (is_stuck and was_met):
+            experience.unrewarded_steps = 0
+            break
+        taken = min(steps, affordable, max(LONGEST_FIRST_RUN, experience.unrewarded_steps))
         if is_stuck:  # plain sweeps are slow, but sure
-            for _ in range(allowed):
+            last_size = math.inf
+            for _ in range(taken):
                 chain.sweep(constants, values, False, True)
-            steps, last_size = steps + allowed, math.inf
-            continue
-        correction, taken, was_met = Krylov(chain).correction(residual, goal, reduction, allowed)
-        states += correction
+        else:
+            aim, last_size = max(reduction, goal / size / 4), size
+            correction, taken, was_met = Krylov(chain).correction(residual, aim, taken)
+            states += correction
+        steps, experience.unrewarded_steps = steps - taken, experience.unrewarded_steps + taken
         if was_met and reduction:
-            return states
-        steps, last_size = steps + taken, size
+            experience.unrewarded_steps = 0
+            break
+    return states
 
 
-def _affordable_steps(chain: Chain, steps: int) -> float:
-    """How many steps cost as much as elimination, so far as that is known."""
-    is_due = steps >= STEPS_BEFORE_WEIGHING_ELIMINATION
-    if chain.direct_cost is None and (is_due or chain.unknown_count <= MOST_DENSE_UNKNOWNS):
-        chain.direct_cost = elimination_cost(chain)
-    if chain.direct_cost is None or chain.direct_cost > DEAREST_ELIMINATION:
-        return math.inf
-    return chain.direct_cost / (2 * chain.sweep_cost + COST_OF_A_STEP)
+def _steps_before_elimination(chain: Chain) -> int:
+    """How many more steps would bring their cost to that of elimination, so far as it is known."""
+    experience = chain.experience
+    is_due = experience.unrewarded_steps >= LONGEST_FIRST_RUN
+    if experience.direct_cost is None and (is_due or chain.unknown_count <= MOST_DENSE_UNKNOWNS):
+        experience.direct_cost = elimination_cost(chain)
+    if experience.direct_cost is None or experience.direct_cost > DEAREST_ELIMINATION:
+        return MOST_STEPS
+    steps = int(experience.direct_cost / (2 * chain.sweep_cost + COST_OF_A_STEP))
+    return steps - experience.unrewarded_steps
+
+
+def _eliminated(chain: Chain, constants: Floats) -> Floats | None:
+    """Each time that iteration loses, it gets a shorter try at the next policy."""
+    solved, experience = eliminate(chain, constants), chain.experience
+    experience.direct_cost = math.inf if solved is None else (experience.direct_cost or 0.0) / 4
+    experience.unrewarded_steps = 0
+    return solved

@@ -19,13 +19,17 @@ def in_slices(
     work: Callable[[int, int], Result], starts: Indices | Unsigned, first: int, last: int
 ) -> list[Result]:
     """Call `work(first, last)` on stretches of these compressed rows, of about equal size."""
-    begin, end = starts.item(first), starts.item(last)
-    count = (end - begin) // FEWEST_ENTRIES_A_SLICE
-    if count < 2:
+    if not is_worth_slicing(starts, first, last):
         return [work(first, last)]
-    shares = np.linspace(begin, end, min(count, core_count()) + 1)[1:-1].astype(starts.dtype)
-    cuts = [first, *np.searchsorted(starts, shares).tolist(), last]
+    begin, size = starts.item(first), starts.item(last) - starts.item(first)
+    count = min(size // FEWEST_ENTRIES_A_SLICE, core_count())
+    shares = np.array([begin + size * part // count for part in range(1, count)], starts.dtype)
+    cuts = [first, *starts.searchsorted(shares).tolist(), last]
     return in_parallel(lambda stretch: work(*stretch), list(pairwise(cuts)))
+
+
+def is_worth_slicing(starts: Indices | Unsigned, first: int, last: int) -> bool:
+    return starts.item(last) - starts.item(first) >= 2 * FEWEST_ENTRIES_A_SLICE
 
 
 def unsigned(indices: Indices) -> Unsigned:

@@ -5,7 +5,7 @@ from mdpspec.model.criterion import Criterion
 from mdpspec.solvers import linear
 from mdpspec.solvers.backup import Backup, first_choices
 from mdpspec.solvers.chain import Chain, policy_rewards
-from mdpspec.solvers.nodes import in_one_layer
+from mdpspec.solvers.rearrange import in_one_layer
 from tests.random_models import dense, random_model
 from tests.solvers.tables import table_model
 
@@ -19,8 +19,8 @@ def test_a_chain_that_changes_policy_solves_each(direct_cost):
     for seed in range(4):
         model, rng = layered(seed), np.random.default_rng(seed)
         reach, _ = dense(model)
-        chain = Chain(model, rng.permutation(120).astype(np.uint32))
-        chain.direct_cost = direct_cost
+        chain = Chain(model)
+        chain.experience.direct_cost = direct_cost
         for _ in range(3):
             choices = np.int32(
                 [rng.choice(model.choices_of(state) or [-1]) for state in range(120)]

@@ -239,8 +239,8 @@ def test_the_number_of_cores_changes_no_digit(monkeypatch):
 def test_a_tiny_model_loads_neither_numba_nor_scipy():
     script = (
         "import sys; from tests.solvers.tables import *; from mdpspec.solvers.optimize import *\n"
-        "for model in corridor(300, .9), slippery_grid(8, .999999), with_horizon(corridor(9, 1), 20):"
-        "  optimize(model)\n"
+        "for model in corridor(300, .9), slippery_grid(8, .999999): optimize(model)\n"
+        "optimize(with_horizon(corridor(9, 1), 20))\n"
         "print('numba' in sys.modules, 'scipy' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

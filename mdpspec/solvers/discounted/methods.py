@@ -9,6 +9,8 @@ import numpy as np
 
 from mdpspec.model.arrays import Floats
 from mdpspec.solvers.discounted.search import Headway, Search
+from mdpspec.solvers.linear import MOST_STEPS
+from mdpspec.solvers.rearrange import is_scattered
 from mdpspec.solvers.rounding import complement, largest
 
 Method = Callable[[Search, float], None]
@@ -23,7 +25,10 @@ SLOWEST_PROGRESS = 0.3  # what an iteration may leave of the residual before swe
 REDUCTION = 0.02  # of the residual, in evaluating a policy that is still changing
 SETTLED_SHARE = 0.005  # of the states, whose choices still change
 SWEEPS_OF_A_LEANING_POLICY = 20
-SLOW_ITERATIONS_BEFORE_REORDERING = 12
+ITERATIONS_BETWEEN_LOOKS_BACK = 6
+SLOW_ITERATIONS_BEFORE_RENUMBERING = 16
+FIRST_PATIENCE = 40  # steps of one evaluation
+PATIENCE_WITH_A_FINAL_POLICY = 4
 
 
 def value_iteration(search: Search, accuracy: float) -> None:
@@ -36,7 +41,8 @@ def value_iteration(search: Search, accuracy: float) -> None:
             if not search.model.is_terminal.any():
                 search.values += (low + high) / 2 * discount / complement(discount)
             return
-    search.reorder()
+    search.merge_layers()
+    search.renumber()
     while not search.is_exhausted:
         # Below this, rounding hides how fast the moves shrink, and refinement has to go on.
         legible = search.reachable(0.0) / min(1.0, SWEEPS_BETWEEN_LEAPS * complement(discount))
@@ -79,46 +85,84 @@ def exact(search: Search, accuracy: float) -> None:
     """Policy iteration that evaluates only as far as the policy deserves, and that improves by
     sweeps once backups prove slow, as they do where values have far to travel.
     """
-    headway, slow_iterations = Headway(), 0
-    residual, is_thorough, is_last = math.inf, False, False
-    directions: tuple[bool, ...] = ()
-    if search.model.is_terminal.any() and not search.iterations:
-        search.merge_layers()
-        directions = BOTH_WAYS
+    headway, pace = Headway(), _Pace(search)
+    model, residual, was_evaluated = search.model, math.inf, False
+    has_one_policy = model.choice_count == np.count_nonzero(search.choices >= 0)
+    directions = pace.first_directions()
     while not search.is_exhausted and headway.stalls < 2 * MOST_STALLS:
         last_residual, residual = residual, largest(search.improve(*directions))
-        is_done = is_last and not search.changed
-        if is_done or residual <= search.reachable(accuracy):
+        if (was_evaluated and not search.changed) or residual <= search.reachable(accuracy):
             return
         headway.record(search.values, residual)
-        is_thorough |= headway.stalls >= MOST_STALLS
         is_slow = residual > SLOWEST_PROGRESS * last_residual
-        slow_iterations += is_slow
-        if is_slow and slow_iterations == 1:
-            search.merge_layers()
-        if is_slow and slow_iterations == SLOW_ITERATIONS_BEFORE_REORDERING:
-            search.reorder()
-        is_last = not search.changed or residual * REDUCTION <= accuracy
-        directions = _evaluate(
-            search, accuracy, is_thorough or is_last, is_slow or bool(directions)
-        )
+        if is_slow:
+            pace.note_slow_iteration()
+        is_settled = not search.changed and (has_one_policy or last_residual < math.inf)
+        is_near = residual * REDUCTION <= search.reachable(accuracy)
+        if is_settled or is_near or headway.stalls >= MOST_STALLS:
+            was_evaluated = pace.evaluate(accuracy, 0.0, PATIENCE_WITH_A_FINAL_POLICY)
+            if was_evaluated and is_settled and accuracy:
+                return  # the check will back up once more in any case
+            directions = BOTH_WAYS if is_slow and not directions else ()
+        else:
+            was_evaluated, directions = False, pace.evaluate_roughly(accuracy)
 
 
-def _evaluate(search: Search, accuracy: float, fully: bool, sweeping: bool) -> tuple[bool, ...]:
-    """Evaluate the policy, and say in which directions to improve it next."""
-    if fully:
-        search.evaluate(accuracy / 2)
-        return BOTH_WAYS if sweeping and search.changed else ()
-    if not sweeping:
-        search.evaluate(accuracy / 2, REDUCTION)
-        return ()
-    search.chain.follow(search.choices)
-    directions = search.chain.leaning()
-    if len(directions) == 1 and search.changed > SETTLED_SHARE * len(search.values):
-        search.sweep_policy(SWEEPS_OF_A_LEANING_POLICY, *directions)
-    else:
-        search.evaluate(accuracy / 2, REDUCTION)
-    return directions
+class _Pace:
+    """Watches how fast a search goes, and changes its means where it is slow."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._patience = FIRST_PATIENCE
+        self._slow_iterations = 0
+        self._is_sweeping = False
+
+    def first_directions(self) -> tuple[bool, ...]:
+        """Where episodes end, the news of it has to travel."""
+        if self._search.model.is_terminal.any() and not self._search.iterations:
+            self._prepare_sweeps()
+        return BOTH_WAYS if self._is_sweeping else ()
+
+    def note_slow_iteration(self) -> None:
+        self._slow_iterations += 1
+        if self._slow_iterations == 1:
+            self._prepare_sweeps()
+        if self._slow_iterations == 2:
+            self._gather()
+        if self._slow_iterations == SLOW_ITERATIONS_BEFORE_RENUMBERING and self._is_sweeping:
+            self._search.renumber()
+
+    def evaluate(self, accuracy: float, reduction: float, patience: int = 1) -> bool:
+        is_met = self._search.evaluate(accuracy / 2, reduction, patience * self._patience)
+        if not is_met:
+            if self._patience == FIRST_PATIENCE:
+                self._search.merge_layers()
+                self._gather()
+            self._patience = min(2 * self._patience, MOST_STEPS)
+        return is_met
+
+    def evaluate_roughly(self, accuracy: float) -> tuple[bool, ...]:
+        """Evaluate a policy that is still changing, and say in which directions to improve it."""
+        search = self._search
+        if not self._is_sweeping:
+            self.evaluate(accuracy, REDUCTION)
+            return ()
+        search.chain.follow(search.choices)
+        directions = search.chain.leaning()
+        if search.iterations % ITERATIONS_BETWEEN_LOOKS_BACK == 0:
+            directions = BOTH_WAYS
+        if len(directions) == 1 and search.changed > SETTLED_SHARE * len(search.values):
+            search.sweep_policy(SWEEPS_OF_A_LEANING_POLICY, *directions)
+            return directions
+        return directions if self.evaluate(accuracy, REDUCTION) else BOTH_WAYS
+
+    def _prepare_sweeps(self) -> None:
+        self._search.merge_layers()
+        self._is_sweeping = not self._search.backup.reads_means
+
+    def _gather(self) -> None:
+        if not self._search.backup.reads_means and is_scattered(self._search.model):
+            self._search.renumber()
 
 
 METHODS: dict[str, Method] = {

@@ -74,10 +74,11 @@ def _find(
     accuracy = 0.0 if is_small and is_strict else tolerance * complement(model.criterion.discount)
 
     def checked() -> Proof:
-        require_in_range(search.values)
-        scale = _scale(model, search.values if original is None else original.values)
+        values = search.found_values()
+        require_in_range(values)
+        scale = _scale(model, values if original is None else original.values)
         sizes = None if original is None else original.lookahead.sizes
-        return check(model, search.values, max(tolerance / 4, TIE_WIDTH * scale), sizes)
+        return check(model, values, max(tolerance / 4, TIE_WIDTH * scale), sizes)
 
     def is_unsettled(proof: Proof) -> bool:
         """Whether further work might turn an arrow or reveal a tie."""
@@ -85,7 +86,7 @@ def _find(
 
     method(search, accuracy / 4)
     proof = checked()
-    if accuracy and is_unsettled(proof):
+    if accuracy and (is_unsettled(proof) or not proof.meets(tolerance)):
         del proof
         method(search, 0.0)
         proof = checked()
@@ -102,7 +103,7 @@ def _settle(
 ) -> Proof:
     """Sweep until values far below the largest are right in their own leading digits."""
     first = proof
-    is_noise = proof.moving & (np.abs(search.values) <= proof.error_bound)
+    is_noise = (np.abs(search.values) <= proof.error_bound) & ~search.model.is_terminal
     search.values = np.where(is_noise, 0.0, search.values)
     affordable = MOST_SETTLING_WORK / search.model.stored_outcomes
     allowed = min(max(affordable, FEWEST_SETTLING_ITERATIONS), MOST_SETTLING_ITERATIONS)
@@ -128,15 +129,12 @@ def _refine(model: Model, search: Search, method: Method, tolerance: float, proo
     """Solve for what the values lack, until that meets the tolerance or stops shrinking."""
     stopping, last_error = complement(model.criterion.discount), math.inf
     best = proof
-    search.release()
     for _ in range(MOST_REFINEMENTS):
         if search.is_exhausted:
             break
         remainder, reward_error = shaped(model, proof.values, proof.lookahead)
-        further = Search(remainder, np.zeros(model.state_count), proof.choices, search.iterations)
-        further.order = search.order
-        lack = _find(remainder, further, method, tolerance / 2, proof)
-        search.iterations = further.iterations
+        search.restart(remainder)
+        lack = _find(remainder, search, method, tolerance / 2, proof)
         proof = _corrected(model, proof, lack, reward_error / stopping)
         best = min(proof, best, key=lambda each: each.error_bound)
         if lack.error_bound <= tolerance / 4 or not lack.error_bound < last_error / 2:
