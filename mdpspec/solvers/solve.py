@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import fields, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from mdpspec.diagnostics import UsageError, did_you_mean
 from mdpspec.model.model import Model
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.answer import Answer, Estimate
-from mdpspec.solvers.learning.learn import LEARNERS, first_stage, learn
+from mdpspec.solvers.learning.learn import LEARNERS, first_stage, history_of, learn
 from mdpspec.solvers.learning.settings import Settings
 from mdpspec.solvers.optimize import EXACT_METHODS, conclude, optimize
 from mdpspec.solvers.tolerance import default_tolerance
@@ -43,12 +44,17 @@ def solve(
         learning["updates"] = updates
     check_request(method, seed, tolerance, learning)
     tolerance = tolerance or default_tolerance(model)
+    if method in EXACT_METHODS:
+        answer = optimize(model, method, tolerance)
+        return conclude(model, answer, [{"method": method, **answer.work}])
+    settings = Settings(**learning)
     if method is None:
-        return _learn_then_finish(model, seed, tolerance, Settings(**learning))
-    if method in LEARNERS:
-        return learn(model, method, seed, tolerance, Settings(**learning))
-    answer = optimize(model, method, tolerance)
-    return conclude(model, answer, [{"method": method, **answer.work}])
+        solution = _learn_then_finish(model, seed, tolerance, settings)
+    else:
+        solution = learn(model, method, seed, tolerance, settings)
+    if "updates" not in solution.stages[0]:
+        return solution
+    return replace(solution, retrain=partial(history_of, model, method, seed, tolerance, settings))
 
 
 def as_model(model: Model | nx.Graph[Any]) -> Model:
