@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from mdpspec import progress
+from mdpspec.kernels import expect_work
 from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.model.model import Model
 from mdpspec.policy.given import Behaviour
@@ -36,6 +37,7 @@ def run_episodes(
     start: int | None,
 ) -> Simulation:
     window = _window(model, episodes, max_steps)
+    expect_work(episodes * min(window.stop, TRACE_STEPS if model.is_terminal.any() else math.inf))
     walkers = _walkers(model, behaviour, episodes, seed, start)
     trace = None
     if episodes == 1:

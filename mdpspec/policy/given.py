@@ -51,7 +51,7 @@ class Behaviour:
             return np.flatnonzero(self.weights).astype(np.int32)
         if self.schedule is None:
             return self.choices[self.choices >= 0]
-        choices = model.choice_starts[:-1] + self.schedule[step].astype(np.int32)
+        choices: Indices = model.choice_starts[:-1] + self.schedule[step].astype(np.int32)
         return choices[~model.is_terminal]
 
 

@@ -71,7 +71,8 @@ def _pair_off(starts: Indices, kept: Floats, aliases: Indices) -> None:
 def _drawn(starts: Indices, kept: Floats, aliases: Indices, row: int, uniform: float) -> int:
     spot = uniform * (starts[row + 1] - starts[row])
     entry = starts[row] + int(spot)
-    return entry if spot - int(spot) < kept[entry] else aliases[entry]  # type: ignore[no-any-return]
+    # Arithmetic, since a branch here could never be predicted.
+    return int(entry + (aliases[entry] - entry) * (spot - int(spot) >= kept[entry]))
 
 
 @borrowing_kernel

@@ -170,7 +170,7 @@ def _tied(model: Model, given: Behaviour, own: Answer, choice_values: Floats) ->
 
 
 def _level(these: Floats, those: Floats) -> Flags:
-    return np.isclose(these, those, rtol=TIE_WIDTH, atol=0)
+    return np.asarray(np.isclose(these, those, rtol=TIE_WIDTH, atol=0))
 
 
 def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:

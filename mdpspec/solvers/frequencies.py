@@ -57,7 +57,7 @@ def _passes(moves: sparse.csr_array, arrivals: Floats, within: Flags) -> Floats:
     """How often what arrives passes each vertex, until it leaves those `within`."""
     passes = np.zeros(len(within))
     if within.any():
-        system = sparse.eye_array(np.count_nonzero(within)) - moves[within][:, within].T
+        system = sparse.eye_array(int(within.sum())) - moves[within][:, within].T
         passes[within] = interruptibly(lambda: spsolve(system.tocsc(), arrivals[within]))
     return passes
 
@@ -70,12 +70,12 @@ def _shares(moves: sparse.csr_array, classes: Indices, recurrent: Flags, states:
     passes = anchors + _passes(moves, anchors @ moves, recurrent & ~anchors)
     passes[states:] = 0.0
     totals = np.bincount(classes, passes)[classes]
-    return np.divide(passes, totals, out=np.zeros(len(passes)), where=recurrent)  # type: ignore[no-any-return]
+    return np.divide(passes, totals, out=np.zeros(len(passes)), where=recurrent)
 
 
 def _reached(moves: sparse.csr_array, starts: Flags) -> Flags:
     count = len(starts)
-    rooted = sparse.vstack([moves, sparse.csr_array(starts[None])], format="csr")
-    rooted.resize((count + 1, count + 1))
+    rows = sparse.vstack([moves, sparse.csr_array(starts[None])], format="csr")
+    rooted = sparse.hstack([rows, sparse.csr_array((count + 1, 1))], format="csr")
     order = breadth_first_order(rooted, count, return_predecessors=False)
     return np.isin(np.arange(count), order)

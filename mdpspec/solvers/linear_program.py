@@ -4,6 +4,7 @@ The unknowns are flows: how much passes each choice and each chance node when on
 every state. At a vertex of the feasible set each state's flow takes one choice, which is a policy.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,11 +25,16 @@ from mdpspec.solvers.frequencies import choice_frequencies, node_rows
 from mdpspec.threads import interruptibly
 
 NEGLIGIBLE = 1e-9  # as a flow, or as a reduced cost with rewards scaled to 1
+INFEASIBLE = 2
 OPTIONS = {"dual_feasibility_tolerance": 1e-10}
 
 
 class _UnsolvedError(Exception):
-    """Each program here has a solution, so HiGHS fails only for want of precision."""
+    """A shortcut does not fit the model, or HiGHS lacks the precision."""
+
+
+class _InfeasibleError(_UnsolvedError):
+    pass
 
 
 def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None = None) -> Answer:
@@ -78,7 +84,7 @@ class _Program:
     def of(model: Model) -> "_Program":
         states, nodes, choices = model.state_count, model.node_count, model.choice_count
         acting = np.flatnonzero(~model.is_terminal).astype(np.int32)
-        rows = np.append(acting, np.arange(states, states + nodes))
+        rows = np.append(acting, np.arange(states, states + nodes)).astype(np.int32)
 
         def marking(vertices: Indices, first_column: int) -> sparse.csr_array:
             places = vertices, first_column + np.arange(len(vertices))
@@ -96,17 +102,50 @@ class _Program:
         model = self.model
         choices = np.full(model.state_count, -1, np.int32)
         if len(self.acting):
-            flows = self._discounted() if model.criterion.discount < 1 else self._undiscounted()
-            order = np.lexsort([-flows, model.choice_states])
+            flows = self._flows()[: model.choice_count]
+            order = np.lexsort((-flows, model.choice_states))
             choices[self.acting] = order[model.choice_starts[self.acting]]
         return choices
 
-    def _discounted(self) -> Floats:
-        best = self._maximized(self._by_column(self._rewards()), self.balance, self._units())
-        flows: Floats = best.x[: self.model.choice_count]
+    def _flows(self) -> Floats:
+        if self.model.criterion.discount < 1:
+            return self._passing()
+        with suppress(_UnsolvedError):
+            return self._with_one_gain()
+        return self._with_any_gains()
+
+    def _passing(self) -> Floats:
+        """The best flow that fades or ends."""
+        return self._maximized(self._by_column(self._rewards()), self.balance, self._units()).x
+
+    def _with_one_gain(self) -> Floats:
+        """Two small programs serve if all states should end, or all reach one best cycle."""
+        model, rewards = self.model, self.model.expected_rewards
+        if not (model.is_terminal.any() or model.criterion.average):
+            raise _UnsolvedError
+        steps = sparse.csr_array(self._by_column(np.ones(model.choice_count))[None])
+        matrix = sparse.vstack([self.balance, steps], format="csr")
+        sources = np.append(np.zeros(len(self._units())), 1.0)
+        if model.is_terminal.any():
+            with suppress(_InfeasibleError):  # nothing can circle
+                if self._maximized(self._by_column(rewards), matrix, sources).fun < NEGLIGIBLE:
+                    raise _UnsolvedError  # circling loses nothing, so it may beat ending
+            return self._passing()
+        circling = self._maximized(self._by_column(rewards), matrix, sources).x[: len(rewards)]
+        # The cycle's busiest state keeps its choice, and all others head for it.
+        anchor = int(circling.argmax())
+        state = model.choice_states[anchor]
+        rows = np.arange(len(self._units())) != state
+        columns = np.pad(model.choice_states != state, (0, model.node_count), constant_values=True)
+        above = self._by_column(rewards - circling @ rewards)[columns]
+        flows = np.zeros(len(columns))
+        flows[columns] = self._maximized(
+            above, self.balance[rows][:, columns], self._units()[rows]
+        ).x
+        flows[anchor] = 1.0
         return flows
 
-    def _undiscounted(self) -> Floats:
+    def _with_any_gains(self) -> Floats:
         """Flow is either passing through, or circling for ever where it has settled.
 
         The first program maximizes what the circling flow earns a step: the long-run average.
@@ -114,7 +153,8 @@ class _Program:
         which is the total reward wherever that is finite.
         """
         model, (height, width) = self.model, self.balance.shape
-        matrix = sparse.block_array([[self.balance, self.leaving], [None, self.balance]]).tocsc()
+        circles = sparse.hstack([sparse.csr_array((height, width)), self.balance])
+        matrix = sparse.vstack([sparse.hstack([self.balance, self.leaving]), circles], format="csc")
         sources = np.pad(self._units(), (0, height))
         scale = np.abs(model.expected_rewards).max() or 1.0
         earned = np.pad(self._by_column(model.expected_rewards), (width, 0))
@@ -127,7 +167,7 @@ class _Program:
         flows[kept] = self._maximized(above[kept], matrix[:, kept], sources).x
         passing, circling = flows.reshape(2, width)[:, : model.choice_count]
         has_settled = np.bincount(model.choice_states, circling) > NEGLIGIBLE
-        return np.where(has_settled[model.choice_states], circling, passing)
+        return np.where(has_settled[model.choice_states], circling, passing).astype(np.float64)
 
     def _rewards(self) -> Floats:
         """Terminal states have no row, so their values are paid on the way in."""
@@ -154,4 +194,4 @@ class _Program:
             self.iterations += int(result.nit)
             if result.success:
                 return result
-        raise _UnsolvedError
+        raise _InfeasibleError if result.status == INFEASIBLE else _UnsolvedError

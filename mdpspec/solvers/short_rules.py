@@ -32,6 +32,7 @@ MOST_LINES = 5_000
 LINES_INSTEAD = 12
 LINES_A_TEXT_LINE = 4  # neighbours may share a line of text
 MOST_RETRIES = 2
+STEPS_TRIED = 6
 FITTING_ROUNDS = 3
 FITTING_EFFORT = 60_000_000
 UNVISITED_SHARE = 1e-3
@@ -76,13 +77,13 @@ class _Finder:
         for _, ranking, choice_values in steps_backwards(model):
             self.regrets += ~ranking.tied * (ranking.values[model.choice_states] - choice_values)
         firsts = model.choice_starts[self.acting]
-        least = np.lexsort([self.regrets, model.choice_states])[firsts].astype(np.int32)
+        least = np.lexsort((self.regrets, model.choice_states))[firsts].astype(np.int32)
         self.regrets -= np.repeat(self.regrets[least], np.diff(model.choice_starts)[self.acting])
         steadiest = self._judged(least)
         yield steadiest
         if not steadiest.optimal:
-            for step in {0, len(schedule) // 2, 3 * len(schedule) // 4}:
-                yield self._judged(firsts + schedule[step, self.acting].astype(np.int32))
+            for left in np.unique(np.geomspace(1, len(schedule), STEPS_TRIED).round().astype(int)):
+                yield self._judged(firsts + schedule[-left, self.acting].astype(np.int32))
 
     def _judged(self, choices: Indices) -> Evaluation:
         whole = np.full(self.model.state_count, -1, np.int32)

@@ -10,7 +10,7 @@ from mdpspec.policy.rules.lines import Box, Test, inside
 
 PASS_OVERHEAD = 10_000  # what setting up a pass costs, in array elements
 DERIVED_MERIT = 0.9  # a sum or difference must earn its length
-WORTH_A_TEST = 1.01
+WORTH_A_TEST = 1.03
 MOST_TESTS = 3
 MOST_ADJUSTMENTS = 6
 
@@ -108,7 +108,8 @@ class Boxes:
         others = tuple(test for test in box if test.feature is not feature)
         self.effort.spend(len(rows) * (len(box) + 1) + len(feature.values))
         held = inside(others, rows)
-        sums = np.bincount(feature.ranks[rows[held]], gains[held], len(feature.values))
+        met = feature.ranks[rows[held]]
+        sums = np.bincount(met, gains[held], len(feature.values)).astype(np.float64)
         ranks = _richest_run(sums) if feature.is_ordered else _richest_set(sums)
         total = float(sums[np.array(ranks)].sum())
         return total, others if len(ranks) == len(sums) else (*others, Test(feature, ranks))

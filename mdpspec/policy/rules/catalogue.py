@@ -96,8 +96,8 @@ class _Family:
             _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
             for group in np.argsort(-counts, kind="stable")[:2]:
                 alike = members[usable[keys == keys[firsts[group]]]]
-                if alike.min() != alike.max():
-                    template = self._template(forms, offsets[:, usable[firsts[group]]].tolist())
+                template = self._template(forms, offsets[:, usable[firsts[group]]].tolist())
+                if template.is_borne_out(alike):
                     yield counts[group] / (1 + template.length / 10), template
 
     def _likely(self, place: int, rows: Indices, wanted: Integers) -> list[Form | None]:

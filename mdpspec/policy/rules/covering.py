@@ -16,7 +16,6 @@ POLISHING_EFFORT = 40_000_000
 SUGGESTION_COST = 200_000
 TEMPLATES_TRIED = 4
 DEFAULTS_TRIED = 2
-FEWEST_FOR_A_FORMULA = 3  # any two actions fit some formula
 MOST_PRUNED = 5_000_000
 
 
@@ -106,21 +105,19 @@ class _Search:
             if len(wanted) <= most:
                 break
             line = Line(template, self.boxes.pure(wanted, rows[~suited[template]]))
-            merit = self._merit(line, wanted[inside(line.box, wanted)], np.count_nonzero(needy))
+            merit = self._merit(line, wanted[inside(line.box, wanted)], int(needy.sum()))
             if merit > most:
                 best, most = line, merit
         return best
 
     def _merit(self, line: Line, settled: Indices, needed: int) -> float:
-        plainness = 1 / (1 + line.length / 100)
-        if len(settled) == needed:
-            return needed + plainness
-        if line.template.action is None:
-            choices = self.catalogue.choices(line.template, settled)
-            actions = self.catalogue.model.choice_actions[choices]
-            if np.count_nonzero(np.bincount(actions)) < FEWEST_FOR_A_FORMULA:
+        template = line.template
+        if template.action is None:
+            actions = self.catalogue.model.choice_actions[self.catalogue.choices(template, settled)]
+            if not template.is_borne_out(actions):
                 return 0.0
-        return len(settled) * plainness
+        plainness = 1 / (1 + line.length / 100)
+        return needed + plainness if len(settled) == needed else len(settled) * plainness
 
     def pruned(self, lines: list[Line]) -> list[Line]:
         """Without the lines whose states the lines below them would settle as well."""

@@ -62,8 +62,11 @@ class _Fit:
 
     def lines(self, count: int) -> list[Line]:
         usual = self._suggested(self._weights)
-        defaults = sorted(usual, key=lambda template: self._losses(template).sum())
-        found = [self._grown(default, count) for default in dict.fromkeys([defaults[0], usual[0]])]
+        # The least and the most that a state offers are often offered everywhere.
+        extremes = self.catalogue.starts[self.rows], self.catalogue.starts[self.rows + 1] - 1
+        safe = [each for ends in extremes for each in self.catalogue.suggested(ends, 2)]
+        alone = min(usual + safe, key=lambda template: self._losses(template).sum())
+        found = [self._grown(default, count) for default in dict.fromkeys([alone, usual[0]])]
         return min(found, key=lambda lines: (self._total(lines), len(lines)))
 
     def _grown(self, default: Template, count: int) -> list[Line]:

@@ -33,7 +33,7 @@ class Test(NamedTuple):
             extra = 0.0 if is_open else 0.5
         else:
             extra = 0.25 * (min(len(self.ranks), count - len(self.ranks)) - 1)
-        return 1 + extra + 0.75 * self.feature.is_derived
+        return 1 + extra * (1 + self.feature.is_derived) + self.feature.is_derived
 
 
 Box = tuple[Test, ...]  # holds where all do; each feature has one test at most
@@ -82,6 +82,11 @@ class Template:
     @property
     def length(self) -> float:
         return sum(each.form.length for each in self.arguments if each.form)
+
+    def is_borne_out(self, actions: Indices) -> bool:
+        """Any two actions fit some formula by chance, and a longer formula needs more of them."""
+        longest = max((each.form.length for each in self.arguments if each.form), default=0.0)
+        return len(np.unique(actions)) >= 4 * longest
 
 
 class Line(NamedTuple):

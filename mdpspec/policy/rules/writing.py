@@ -16,7 +16,9 @@ from mdpspec.syntax.printer import quoted
 
 WIDEST_JOINED = 72
 MOST_COMPARED = 8
-RESERVED = frozenset(["if", "elif", "else", "for", "in", "and", "or", "not", "when", "true", "false", "bool"])
+RESERVED = frozenset(
+    ["if", "elif", "else", "for", "in", "and", "or", "not", "when", "true", "false", "bool"]
+)
 QUOTED_TEXT = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 MIRRORED = {"<=": ">=", ">=": "<=", "==": "=="}
 
@@ -37,7 +39,7 @@ class Writer:
 
     def lines(self, lines: Sequence[Line]) -> list[str]:
         """Neighbours with one action share a line, as far as that stays easy to read."""
-        texts = []
+        texts: list[str] = []
         for template, alike in groupby(lines, lambda line: line.template):
             action, boxes = self._action(template), _united([line.box for line in alike])
             if not all(boxes):
