@@ -1,0 +1,1 @@
+"""The intermediate form: one graph of numeric terms, with equal parts merged."""
