@@ -46,7 +46,7 @@ def _pass(table: Table, draws: int) -> Checkpoint:
     table.restart(draws)
     schedule = blank_schedule(model)
     _fill(table, schedule[::-1])
-    first = greedy(model, table.choice_values(table.node_values), table.updates)
+    first = greedy(model, table.choice_values(), table.updates)
     # Steps that the budget did not reach act as the earliest one that it did.
     actions = np.where(model.is_terminal, 0, first.choices - model.choice_starts[:-1])
     schedule[: max(len(schedule) - table.phases, 1)] = actions

@@ -53,9 +53,9 @@ def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
     spent, earlier = 0, None
     for number in count():
         growth, before = math.sqrt(2) ** number, table.budget
-        is_last = before < 6 * spent
-        phases = ENDLESS if is_last else round(FIRST_PHASES * growth)
-        latest = _round(table, phases, min(round(FIRST_DRAWS * growth), MOST_DRAWS))
+        phases, draws = round(FIRST_PHASES * growth), min(round(FIRST_DRAWS * growth), MOST_DRAWS)
+        _warm_up(table, phases // 4 if number else 0, draws)
+        latest = _round(table, phases if before > 6 * spent else ENDLESS, draws)
         yield latest
         if not table.budget:
             return
@@ -65,30 +65,34 @@ def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
         spent, earlier = before - table.budget, latest
 
 
-def _round(table: Table, phases: int, draws: int) -> Checkpoint:
-    model, fewest = table.model, fewest_draws(table.model)
-    _share_draws(table, max(draws // OUTSIDER_SHARE, fewest), max(draws, fewest))
-    if model.criterion.average:
-        table.values -= table.values[0]  # only differences matter, and these stay small
-    began = (table.values if model.criterion.average else table.state_values).copy()
-    table.sums[:] = 0.0
-    table.run(phases, np.zeros((1, model.state_count), np.int32))
-    done = max(table.phases, 1)
-    means = table.choice_values(table.sums / done if table.phases else table.node_values)
-    rises = (table.values[: len(began)] - began) / done
-    if model.criterion.average:
-        return with_gains(model, greedy(model, means, table.updates), rises / AVERAGE_STEP)
-    return greedy(model, means + _still_to_come(model, rises), table.updates)
-
-
-def _share_draws(table: Table, fewest: int, most: int) -> None:
-    """Spend draws where they matter: one where the outcome is sure, few on actions far behind."""
-    table.draws[:] = most
-    if table.updates:
-        table.draws[table.model.choice_nodes] = fewest
-        table.draws[table.model.layer_starts[1] :] = most
+def _warm_up(table: Table, phases: int, draws: int) -> None:
+    """Run the phases that still echo the round before, and find the actions that deserve draws."""
+    model = table.model
+    table.draws[:] = max(draws, fewest_draws(model))
+    if phases:
+        table.draws[model.choice_nodes] = max(draws // OUTSIDER_SHARE, fewest_draws(model))
+        table.draws[model.layer_starts[1] :] = max(draws, fewest_draws(model))
     table.draws[~table.is_uncertain] = 1
-    table.restart(most)
+    _run(table, phases, draws)
+
+
+def _run(table: Table, phases: int, draws: int) -> None:
+    table.restart(max(draws, fewest_draws(table.model)))
+    table.run(phases, np.zeros((1, table.model.state_count), np.int32))
+
+
+def _round(table: Table, phases: int, draws: int) -> Checkpoint:
+    model, is_average = table.model, table.model.criterion.average
+    if is_average:
+        table.values -= table.values[0]  # only differences matter, and these stay small
+    watched = table.values if is_average else table.state_values
+    began = watched.copy()
+    _run(table, phases, draws)
+    means, rises = table.choice_values(), (watched - began) / max(table.phases, 1)
+    if is_average:
+        return with_gains(model, greedy(model, means, table.updates), rises / AVERAGE_STEP)
+    means += _still_to_come(model, rises)
+    return greedy(model, means, table.updates)
 
 
 def _still_to_come(model: Model, rises: Floats) -> float:
