@@ -75,14 +75,22 @@ def incoming_edges(targets: Indices, count: int) -> tuple[Indices, Indices]:
 
 @kernel
 def _closed_set(
-    starts: Indices, targets: Indices, is_open: Flags, root: int, is_seen: Flags, found: Indices
+    starts: Indices,
+    targets: Indices,
+    is_open: Flags,
+    offered: Indices,
+    root: int,
+    is_seen: Flags,
+    found: Indices,
 ) -> int:
     """Put all that `root` reaches in `found` and count it, or give 0 if that is too much."""
     found[0], is_seen[root] = root, True
     head, size, allowance = 0, 1, MOST_EDGES_LOOKED_AT
     while head < size:
         vertex = found[head]
-        allowance -= starts[vertex + 1] - starts[vertex]
+        allowance -= (
+            offered[vertex] if vertex < len(offered) else starts[vertex + 1] - starts[vertex]
+        )
         if allowance < 0:
             break
         for edge in range(starts[vertex], starts[vertex + 1]):
@@ -123,7 +131,7 @@ def _sever(
             state = suspects[suspect_count]
             is_suspect[state] = False
             if labels[state] != NONE:
-                height = _closed_set(starts, targets, is_open, state, is_seen, moved)
+                height = _closed_set(starts, targets, is_open, offered, state, is_seen, moved)
                 for place in range(height):
                     labels[moved[place]] = fresh
                 fresh += 1

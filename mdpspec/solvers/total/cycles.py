@@ -8,12 +8,14 @@ from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.model.expectation import expected
 from mdpspec.solvers.graphs.ends import Components, end_components
 from mdpspec.solvers.graphs.graph import flags_at, owning
-from mdpspec.solvers.graphs.reach import first_best, toward
+from mdpspec.solvers.graphs.reach import first_best, first_of, toward
 from mdpspec.solvers.undiscounted.advantages import advantages
-from mdpspec.solvers.undiscounted.gains import Gains, best_gains
+from mdpspec.solvers.undiscounted.equations import MOST_DENSE_UNKNOWNS
+from mdpspec.solvers.undiscounted.gains import Gains, best_gains, swept
 from mdpspec.solvers.undiscounted.process import Process, at
 from mdpspec.solvers.undiscounted.search import Search
 
+SCREENING_SWEEPS = (4, 12, 32, 80)
 DOUBT_REDUCTION = 1e-6
 WIDEST_DRIFT = 1e-7  # as a share of the largest reward
 
@@ -52,9 +54,30 @@ def survey(process: Process, search: Search) -> Cycles:
     is_gaining = ends.holding(earning >= 0)
     tight &= ends.inside & ~ends.spread(is_gaining)[model.choice_states]
     mixed = ends.only(model, ends.holding(owning(model, is_paid)) & ~is_gaining)
+    if mixed.count and model.state_count > MOST_DENSE_UNKNOWNS:
+        mixed, earning, tight = _screened(process, mixed, earning, tight, search)
     if not mixed.count:
         return Cycles(earning, end_components(model, tight), none, none)
     return _survey_mixed(process, best_gains(process, mixed, search), earning, tight)
+
+
+def _screened(
+    process: Process, mixed: Components, earning: Indices, tight: Flags, search: Search
+) -> tuple[Components, Indices, Flags]:
+    """A few sweeps show the sign of most gains, at far less cost than finding the gains."""
+    model, potentials = process.model, np.zeros(process.model.state_count)
+    for count in SCREENING_SWEEPS:
+        potentials = swept(process.offering(mixed.inside), mixed, potentials, count, search)
+        amounts, errors, _ = advantages(process, potentials)
+        rising = first_of(model, end_components(model, mixed.inside & (amounts > errors)).inside)
+        earning = np.where(rising >= 0, rising, earning)
+        is_gaining = mixed.holding(rising >= 0)
+        tight = tight & ~mixed.spread(is_gaining)[model.choice_states]
+        is_open = mixed.holding(owning(model, mixed.inside & (amounts >= -errors)))
+        mixed = mixed.only(model, is_open & ~is_gaining)
+        if not mixed.count:
+            break
+    return mixed, earning, tight
 
 
 def _earning_without_loss(process: Process, harmless: Flags) -> Indices:

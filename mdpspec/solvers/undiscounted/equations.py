@@ -9,13 +9,23 @@ from mdpspec.model.arrays import Floats, Indices, entries_of
 from mdpspec.solvers.graphs.ends import Components
 from mdpspec.solvers.rounding import ROUNDOFF, largest
 from mdpspec.solvers.undiscounted.bicgstab import Operator, bicgstab
-from mdpspec.solvers.undiscounted.factors import dense_inverse, rough_inverse
+from mdpspec.solvers.undiscounted.factors import (
+    LEAST_LEAK,
+    banded_work,
+    dense_inverse,
+    rough_inverse,
+    sparse_inverse,
+)
 from mdpspec.solvers.undiscounted.moves import Moves
 
-MOST_DENSE_UNKNOWNS = 500
+MOST_DENSE_UNKNOWNS = 300
+MOST_BANDED_WORK = 2e7
 # The least fill that the factors keep, and the steps that they get before finer ones take over.
-GRADES = ((0.1, 12), (0.01, 60), (0.001, 200), (0.0001, 1000))
+# At the last grade the factors are complete, where that is affordable.
+GRADES = ((0.1, 12), (0.01, 40), (0.001, 400))
+MOST_STEPS_WITH_COMPLETE_FACTORS = 5
 MOST_RESTARTS = 12
+LONGEST_TRUSTED_WAY_HOME = 1e9
 
 
 @dataclass
@@ -28,9 +38,14 @@ class Grade:
 class Equations:
     """For a chain that surely stops: at a state with an empty row, which is worth its reward."""
 
+    _leak = 0.0
+
     def __init__(self, moves: Moves, grade: Grade) -> None:
         self._moves, self._grade = moves, grade
-        self.is_direct = moves.size <= MOST_DENSE_UNKNOWNS
+        self._is_dense = moves.size <= MOST_DENSE_UNKNOWNS
+        self._is_banded = not self._is_dense and banded_work(moves) <= MOST_BANDED_WORK
+        self.is_direct = self._is_dense or (self._is_banded and not self._leak)
+        self._residual = 0.0
         self._factor()
 
     def totals(self, rewards: Floats, start: Floats | None = None, reduction: float = 0) -> Floats:
@@ -45,15 +60,22 @@ class Equations:
         return values[: len(rewards)]
 
     def noise(self, values: Floats) -> float:
-        """Iteration leaves even small values as uncertain as the last digits of the largest."""
-        return 0.0 if self.is_direct else 16 * ROUNDOFF * largest(values)
+        """How large an advantage may be that comes only from iterating for these values."""
+        return 0.0 if self.is_direct else max(16 * ROUNDOFF * largest(values), 2 * self._residual)
 
     def _factor(self) -> None:
-        if self.is_direct:
+        if self._is_dense:
             self._inverse = dense_inverse(self._moves)
+            return
+        expect_work(100 * len(self._moves.columns))
+        least, self._most_steps = GRADES[self._grade.level]
+        if self._is_banded:
+            self._inverse = rough_inverse(self._moves, 0.0, self._leak)
+            self._most_steps = MOST_STEPS_WITH_COMPLETE_FACTORS
+        elif self._grade.level + 1 == len(GRADES) and (inverse := sparse_inverse(self._moves)):
+            self._inverse, self._most_steps = inverse, MOST_STEPS_WITH_COMPLETE_FACTORS
         else:
-            expect_work(100 * len(self._moves.columns))
-            self._inverse = rough_inverse(self._moves, GRADES[self._grade.level][0])
+            self._inverse = rough_inverse(self._moves, least, self._leak)
 
     def _iterate(
         self, apply: Operator, invert: Operator, given: Floats, values: Floats, reduction: float
@@ -66,20 +88,25 @@ class Equations:
             goal = max(wanted, ROUNDOFF * largest(values))
             if not size > goal:
                 break
-            trial, was_met = bicgstab(apply, invert, residual, goal, GRADES[self._grade.level][1])
+            trial, was_met = bicgstab(apply, invert, residual, goal, self._most_steps)
             trial += values
             left = given - apply(trial)
             share = largest(left) / size
-            if share < 1 or largest(left) <= 8 * ROUNDOFF * largest(trial) < np.inf:
+            is_done = largest(left) <= max(2 * wanted, 8 * ROUNDOFF * largest(trial)) < np.inf
+            if share < 1 or is_done:
                 values, residual, size = trial, left, largest(left)
-            if was_met and size <= max(2 * wanted, 8 * ROUNDOFF * largest(values)):
+            if is_done:
                 break
-            if not share < (0.1 if was_met else 1e-4):
-                if self._grade.level + 1 < len(GRADES):
-                    self._grade.level += 1
-                    self._factor()
-                elif not share < 0.5:
-                    break
+            if share < (0.1 if was_met else 1e-4):
+                continue
+            if self._grade.level + 1 < len(GRADES) and not self._is_banded:
+                self._grade.level += 1
+                self._factor()
+            elif not share < 0.5:
+                # Some states are all but trapped. The leaky factors still show which way is up.
+                self._residual = 0.0
+                return values + invert(residual)
+        self._residual = size
         return values
 
 
@@ -88,19 +115,35 @@ class Tours(Equations):
     collects until it is at home; a rarely visited home would leave no digit of the bias.
     """
 
+    _leak = LEAST_LEAK
+
     def __init__(self, moves: Moves, groups: Components, classes: Components, grade: Grade) -> None:
-        homes = moves.homes(classes)
-        self.homes: Indices = homes[np.argsort(groups.labels[homes])]
         self._whole, self._labels = moves, np.full(moves.size, -1, np.int32)
         self._labels[: len(groups.labels)] = groups.labels
         for _ in range(moves.depth):  # a node is in the group that it leads to
             nodes = slice(len(groups.labels), moves.size)
             self._labels[nodes] = self._labels[moves.columns[moves.starts[nodes]]]
-        self._is_whole = len(homes) == 1 and groups.labels.min() == 0
+        self._is_whole = groups.count == 1 and groups.labels.min() == 0
         self._stays = moves.per_visit(1.0 * moves.is_acting)
-        self._entries = entries_of(moves.starts, self.homes)
-        self._owners = np.repeat(np.arange(len(homes)), np.diff(moves.starts)[self.homes])
-        super().__init__(moves.stopping_at(self.homes), grade)
+        homes = moves.homes(classes)
+        self._settle(homes[np.argsort(groups.labels[homes])], grade)
+        if self.is_direct and largest(self._steps) > LONGEST_TRUSTED_WAY_HOME:
+            self._settle(self._busiest(groups), grade)
+
+    def _settle(self, homes: Indices, grade: Grade) -> None:
+        self.homes, starts = homes, self._whole.starts
+        self._entries = entries_of(starts, homes)
+        self._owners = np.repeat(np.arange(len(homes)), starts[homes + 1] - starts[homes])
+        super().__init__(self._whole.stopping_at(homes), grade)
+
+    def _busiest(self, groups: Components) -> Indices:
+        """Where a tour spends most time. A walk misses that behind a rare enough move."""
+        times = np.zeros(len(groups.labels))
+        for state in groups.members:
+            alone = self._stays * (np.arange(len(self._stays)) == state)
+            times[state] = self._toured(alone)[1][groups.labels[state]]
+        order = np.lexsort((-times, groups.labels)).astype(np.int32)
+        return order[np.diff(groups.labels[order], prepend=-1) > 0]
 
     def evaluate(
         self, rewards: Floats, start: Floats | None = None, reduction: float = 0

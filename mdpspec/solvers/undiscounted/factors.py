@@ -12,8 +12,12 @@ from mdpspec.kernels import inline_kernel, kernel
 from mdpspec.model.arrays import Floats, Indices, Unsigned, owners_of
 from mdpspec.solvers.undiscounted.bicgstab import Operator
 from mdpspec.solvers.undiscounted.moves import Moves
+from mdpspec.threads import interruptibly
 
 SMALLEST_PIVOT = 1e-300
+LEAST_LEAK = 2.0**-45  # keeps factors that subtract from becoming singular
+MOST_OPERATIONS = 1e11
+FEWEST_LINKS_OF_A_HUB = 50
 # Dropped fill counts as staying put, but for this share: taking up all of it is unstable.
 SHARE_LOST = 0.05
 
@@ -31,14 +35,21 @@ def _visits(moves: Floats, leaks: Floats) -> Floats:
     half = len(leaks) // 2
     outward, back = moves[:half, half:], moves[half:, :half]
     first = _visits(moves[:half, :half], leaks[:half] + outward.sum(axis=1))
-    across, returning = first @ outward, back @ first
-    second = _visits(moves[half:, half:] + back @ across, leaks[half:] + returning @ leaks[:half])
+    across, returning = _times(first, outward), _times(back, first)
+    lost = leaks[half:] + (returning * leaks[:half]).sum(axis=1)
+    second = _visits(moves[half:, half:] + _times(back, across), lost)
     visits = np.empty_like(moves)
     visits[half:, half:] = second
-    visits[half:, :half] = second @ returning
-    visits[:half, half:] = across @ second
-    visits[:half, :half] = first + across @ visits[half:, :half]
+    visits[half:, :half] = _times(second, returning)
+    visits[:half, half:] = _times(across, second)
+    visits[:half, :half] = first + _times(across, visits[half:, :half])
     return visits
+
+
+def _times(left: Floats, right: Floats) -> Floats:
+    """Unlike a BLAS, this wakes no threads, and adds in the same order on any number of cores."""
+    product: Floats = np.einsum("ij,jk", left, right)
+    return product
 
 
 @inline_kernel
@@ -70,6 +81,7 @@ def _factor(
     columns: Indices,
     weights: Floats,
     least: float,
+    least_leak: float,
     ends: Unsigned,
     kept_columns: Unsigned,
     kept_weights: Floats,
@@ -87,7 +99,7 @@ def _factor(
         if used + count > len(kept_columns):
             return False
         waiting = upper = 0
-        leak, dropped = 1.0 * (starts[row] == starts[row + 1]), 0.0
+        leak, dropped = 1.0 if starts[row] == starts[row + 1] else least_leak, 0.0
         first, last, share, is_own = np.int64(starts[row]), np.int64(starts[row + 1]), 1.0, True
         while True:
             for entry in range(first, last):
@@ -153,12 +165,40 @@ def _substitute(
     return values
 
 
-def rough_inverse(moves: Moves, least: float) -> Operator:
+def banded_work(moves: Moves) -> float:
+    """At most how many operations complete factors take, in the present order of the rows."""
+    reaches = moves.columns - owners_of(moves.starts)
+    return moves.size * (1.0 + reaches.max(initial=0)) * (1.0 - reaches.min(initial=0))
+
+
+def rough_inverse(moves: Moves, least: float, least_leak: float) -> Operator:
     """Incomplete factors. They are exact where elimination makes no fill as small as `least`."""
     ends, scales = np.zeros(2 * moves.size + 1, np.uint32), np.empty(moves.size)
     room = len(moves.columns) + 24 * moves.size  # memory that is never written costs nothing
     while True:
         factors = ends, np.empty(room, np.uint32), np.empty(room), scales
-        if _factor(moves.starts, moves.columns, moves.weights, least, *factors):
+        if _factor(moves.starts, moves.columns, moves.weights, least, least_leak, *factors):
             return partial(_substitute, *factors)
         room *= 3
+
+
+def sparse_inverse(moves: Moves) -> Operator | None:
+    """SuperLU's complete factors, or None where they would take too long."""
+    from scipy.sparse import csr_array, eye_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+    from scipy.sparse.linalg import splu
+
+    weights = csr_array((moves.weights, moves.columns, moves.starts), (moves.size,) * 2, copy=True)
+    diagonal = (1 + LEAST_LEAK) * eye_array(moves.size, format="csr")
+    links = diagonal + weights + weights.T
+    degrees = np.diff(links.indptr)
+    kept = np.flatnonzero(degrees < max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
+    links = links[kept][:, kept]
+    places = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
+    widths = places - np.minimum.reduceat(places[links.indices], links.indptr[:-1])
+    if np.square(widths + float(moves.size - len(kept))).sum() > MOST_OPERATIONS:
+        return None
+    try:
+        return interruptibly(lambda: splu((diagonal - weights).tocsc(), diag_pivot_thresh=0)).solve
+    except (RuntimeError, MemoryError):
+        return None

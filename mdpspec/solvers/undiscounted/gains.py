@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mdpspec.model.arrays import Flags, Floats, Indices
-from mdpspec.solvers.backup import Backup
+from mdpspec.solvers.backup import Backup, first_choices
 from mdpspec.solvers.graphs.ends import Components
 from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, first_best
@@ -83,7 +83,7 @@ def _first_policy(process: Process, ends: Components, search: Search) -> tuple[I
         guessed = process.adopted(search.guess)
         return np.where(guessed >= 0, guessed, choices), biases
     if has_options(process.model) and search.most_sweeps:
-        biases = _swept(process, ends, biases, choices, search)
+        biases = swept(process, ends, biases, search.most_sweeps, search)
         choices = improved(process, biases, choices)
     return choices, biases
 
@@ -126,16 +126,15 @@ def _better(found: Gains, search: Search) -> Indices:
     better = improved(process, biases, found.choices, least)
     if np.array_equal(better, found.choices) or not search.most_sweeps:
         return better
-    swept = improved(process, _swept(process, found.ends, biases, better, search), better, least)
-    return better if np.array_equal(swept, found.choices) else swept
+    biases = swept(process, found.ends, biases, search.most_sweeps, search)
+    further = improved(process, biases, better, least)
+    return better if np.array_equal(further, found.choices) else further
 
 
-def _swept(
-    process: Process, ends: Components, biases: Floats, choices: Indices, search: Search
-) -> Floats:
+def swept(process: Process, ends: Components, biases: Floats, count: int, search: Search) -> Floats:
     """Relative value iteration. From a policy's biases it never leads to a lower gain."""
-    backup = Backup(process.model)
-    for _ in range(search.most_sweeps):
+    backup, choices = Backup(process.model), first_choices(process.model)
+    for _ in range(count):
         best, choices = backup(biases, choices)
         search.sweeps += 1
         steps = best - biases

@@ -10,7 +10,7 @@ from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.rounding import ROUNDOFF
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.merging import Loops, merged
-from mdpspec.solvers.undiscounted.process import Process, at
+from mdpspec.solvers.undiscounted.process import Process
 from mdpspec.solvers.undiscounted.proof import ceiling, floor
 from mdpspec.solvers.undiscounted.search import Search
 from mdpspec.solvers.undiscounted.settling import Settled, settle
@@ -35,12 +35,11 @@ class Destinations:
         loops = Loops(ends, np.zeros(self._count), np.zeros(ends.count))
         self._merged = merged(process.paying(np.zeros(model.choice_count)), loops, gains, errors)
         smaller = self._merged.process
-        self._choices, self._values = solve_stopping(smaller, search)
+        self._choices, self._values = solve_stopping(self._merged, search)
         # Any rounding between the members of a component would hide a tiny chance of leaving it.
         self._values[ends.members] = self._values[ends.firsts[ends.labels[ends.members]]]
         amounts, _, widths = advantages(smaller, self._values)
-        owners = smaller.model.choice_states
-        tied = at(amounts - widths, self._choices)[owners] <= amounts + widths
+        tied = (amounts >= -widths) | flags_at(self._choices, len(amounts))
         self.gains = self._values[: self._count]
         self.keeping = ends.inside | flags_at(self._merged.sources[tied], model.choice_count)
         self.staying = tied[self._merged.stays]

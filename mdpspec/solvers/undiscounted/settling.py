@@ -96,7 +96,7 @@ class Settled:
 def settle(process: Process, loops: Loops, search: Search) -> Settled:
     rest = _best_rest(process, loops, search)
     smaller = merged(process, loops, rest.prizes, rest.errors)
-    return Settled(process, loops, rest, smaller, *solve_stopping(smaller.process, search))
+    return Settled(process, loops, rest, smaller, *solve_stopping(smaller, search))
 
 
 def _best_rest(process: Process, loops: Loops, search: Search) -> Rest:

@@ -7,9 +7,11 @@ import numpy as np
 from mdpspec.model.arrays import Floats, Indices
 from mdpspec.solvers.backup import Backup
 from mdpspec.solvers.chain import policy_rewards
+from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, toward
 from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.equations import Equations
+from mdpspec.solvers.undiscounted.merging import Merged
 from mdpspec.solvers.undiscounted.moves import Moves
 from mdpspec.solvers.undiscounted.process import Process
 from mdpspec.solvers.undiscounted.search import (
@@ -21,12 +23,16 @@ from mdpspec.solvers.undiscounted.search import (
 )
 
 
-def solve_stopping(process: Process, search: Search) -> tuple[Indices, Floats]:
-    model = process.model
+def solve_stopping(merged: Merged, search: Search) -> tuple[Indices, Floats]:
+    process, model = merged.process, merged.process.model
     if search.guess is None:
-        choices = toward(model, model.is_terminal, np.ones(model.choice_count, np.bool_))
+        # Staying comes last: from there, word of a better exit would spread a state a round.
+        choices = toward(model, model.is_terminal, ~flags_at(merged.stays, model.choice_count))
     else:
-        choices = arriving(model, process.adopted(search.guess), model.is_terminal)
+        choices = process.adopted(search.guess)
+    choices = np.where((choices >= 0) | model.is_terminal, choices, model.choice_starts[1:] - 1)
+    if search.guess is not None or len(merged.stays):
+        choices = arriving(model, choices, model.is_terminal)
     for found in rising(process, choices, search, is_rough=has_options(model)):
         best = found
     require_in_range(best[1])
@@ -77,9 +83,9 @@ def _better(
 
 def _swept(process: Process, values: Floats, choices: Indices, search: Search) -> Floats:
     """Sweeps from a policy's values only rise, and never pass the optimum."""
-    backup, order = Backup(process.model), np.arange(len(values), dtype=np.uint32)
+    backup = Backup(process.model)
     for sweep in range(search.most_sweeps):
-        swept, choices = backup.sweep(values, choices, order, backward=sweep % 2 == 0)
+        swept, choices = backup.sweep(values, choices, backward=sweep % 2 == 0)
         search.sweeps += 1
         if not np.inf > largest(swept - values) > 4 * ROUNDOFF * largest(values):
             break
