@@ -5,11 +5,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from mdpspec.kernels import kernel
-from mdpspec.model.arrays import Floats, Indices, Unsigned
+from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.nodes import Nodes, widest_in_place
-from mdpspec.solvers.rounding import complement
+from mdpspec.solvers.rounding import ROUNDOFF, complement, largest
 from mdpspec.solvers.slices import in_slices, unsigned
+
+# Passing over hopeless choices pays in a large model with wide rows, if most are hopeless.
+NARROWEST_PRUNED = 16
+FEWEST_OUTCOMES_PRUNED = 200_000
+MOST_CONTENDING_SHARE = 0.4
 
 
 @kernel
@@ -34,6 +39,27 @@ def _maximize(
             if value > best:
                 best, taken = value, choice
         values[state], choices[state] = best, taken
+
+
+@kernel
+def _mark_contenders(
+    starts: Unsigned,
+    rewards: Floats,
+    discount: float,
+    ceilings: Floats,
+    fall: float,
+    rise: float,
+    choices: Indices,
+    contending: Flags,
+    first: int,
+    last: int,
+) -> None:
+    for state in range(first, last):
+        held = choices[state]
+        floor = rewards[held] + discount * (ceilings[held] + fall) if held >= 0 else -np.inf
+        for choice in range(starts[state], starts[state + 1]):
+            ceilings[choice] += rise
+            contending[choice] = not rewards[choice] + discount * ceilings[choice] < floor
 
 
 @kernel
@@ -88,20 +114,56 @@ class Backup:
             model.expected_rewards,
             float(model.criterion.discount),
         )
+        outcomes = len(model.outcome_targets)
+        is_wide = outcomes > max(NARROWEST_PRUNED * model.choice_count, FEWEST_OUTCOMES_PRUNED)
+        self._is_worth_pruning = is_wide and model.is_flat
+        self._best: Indices | None = None  # the last backup's choices, while pruning
 
     def __call__(self, values: Floats, choices: Indices) -> tuple[Floats, Indices]:
         """Back up all states from the same values. One with choice -1 gets its terminal value."""
         model = self._model
-        self._values[: model.state_count] = values
-        if values.any():
-            self._nodes.average(self._values)
-        else:
-            self._values[:] = 0.0
+        self._update_nodes(values)
         best, choices = model.terminal_values.copy(), choices.copy()
         node_values = self._values[model.state_count :]
         maximize = partial(_maximize, *self._choices, node_values, best, choices)
         in_slices(maximize, model.choice_starts, 0, model.state_count)
+        self._best = choices.copy() if self._is_worth_pruning else None
         return best, choices
+
+    def _update_nodes(self, values: Floats) -> None:
+        count = self._model.state_count
+        nodes = self._nodes if self._best is None else self._contenders(values, self._best)
+        self._values[:count] = values
+        if values.any():
+            nodes.average(self._values)
+        else:
+            self._values[:] = 0.0
+
+    def _contenders(self, values: Floats, best: Indices) -> Nodes:
+        """The nodes of the choices that the change in values may have made best. The others keep
+        a ceiling on their mean, which is enough to show that they lose.
+        """
+        model, count = self._model, self._model.state_count
+        changes = values - self._values[:count]
+        slack = 8 * ROUNDOFF * (largest(values) + largest(changes))
+        fall, rise = changes.min() - slack, changes.max() + slack
+        contending = np.zeros(model.choice_count, np.bool_)
+        starts, _, rewards, discount = self._choices
+        mark = partial(
+            _mark_contenders,
+            starts,
+            rewards,
+            discount,
+            self._values[count:],
+            fall,
+            rise,
+            best,
+            contending,
+        )
+        in_slices(mark, model.choice_starts, 0, count)
+        if np.count_nonzero(contending) > MOST_CONTENDING_SHARE * model.choice_count:
+            return self._nodes
+        return Nodes(model, np.flatnonzero(contending).astype(np.uint32))
 
     def sweep(
         self, values: Floats, choices: Indices, order: Unsigned | None = None, *, backward: bool
@@ -113,6 +175,7 @@ class Backup:
         """
         model, choices = self._model, choices.copy()
         self._values[: model.state_count] = values
+        self._best = None
         if self.reads_means:
             self._nodes.average(self._values)
         _sweep(

@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Floats
 from mdpspec.solvers.chain import Chain
 from mdpspec.solvers.direct import MOST_DENSE_UNKNOWNS, eliminate, elimination_cost
@@ -33,10 +36,21 @@ def solve_chain(
     if chain.unknown_count <= MOST_UNKNOWNS_ELIMINATED_AT_ONCE:
         experience.direct_cost = 0.0
     elif experience.may_mix_fast and chain.never_ends:
-        start, experience.may_mix_fast = _mix(chain, constants, start, accuracy, reduction**1.5)
+        start, experience.may_mix_fast = _mix(chain, constants, start, accuracy, reduction)
         if experience.may_mix_fast:
             return start
     return _iterate(chain, constants, start, accuracy, reduction, most_steps)
+
+
+@kernel
+def _move(values: Floats, stepped: Floats, scales: Floats) -> tuple[float, float]:
+    """Step with the self-loops put back, and return the lowest and the highest move."""
+    low, high = np.inf, -np.inf
+    for state in range(len(values)):
+        move = (stepped[state] - values[state]) / scales[state]
+        values[state] += move
+        low, high = min(low, move), max(high, move)
+    return low, high
 
 
 def _mix(
@@ -48,16 +62,11 @@ def _mix(
     states = values[: len(start)]
     states[:] = start
     while True:
-        moves = chain.step(constants, values)
-        moves -= states
-        moves /= chain.scales
-        states += moves
-        low, high = moves.min(), moves.max()
+        low, high = _move(states, chain.step(constants, values), chain.scales)
         spreads.append(high - low)
         if len(spreads) == 1:
             accuracy = max(accuracy, reduction * spreads[0] / 2, 8 * ROUNDOFF * largest(states))
-        is_met = spreads[-1] <= 2 * accuracy
-        if is_met:
+        if spreads[-1] <= 2 * accuracy:
             return states + (low + high) / 2 * discount / complement(discount), True
         if len(spreads) > 3 and not spreads[-1] <= SLOWEST_MIXING**3 * spreads[-4]:
             return states, False

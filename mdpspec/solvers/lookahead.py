@@ -34,6 +34,7 @@ def _weigh_layer(
     targets: Unsigned,
     probabilities: Floats,
     rewards: Floats,
+    is_plain: bool,
     state_count: int,
     values: Floats,
     sizes: Floats,
@@ -42,17 +43,20 @@ def _weigh_layer(
 ) -> float:
     """Fill in these nodes, and return the most that one adds to the relative error."""
     rounding = 0.0
-    for node in range(first, last):
+    for node in range(np.uint32(first), np.uint32(last)):
         mean = size = total = 0.0
-        for outcome in range(starts[node], starts[node + 1]):
-            target, probability = targets[outcome], probabilities[outcome]
-            reward = rewards[outcome] if len(rewards) else 0.0
-            value = values[target]
-            mean += probability * (reward + value)
-            size += probability * (
-                abs(reward) + (abs(value) if target < state_count else sizes[target])
-            )
-            total += probability
+        if is_plain:  # the same sums as below, at twice the speed
+            for outcome in range(starts[node], starts[node + 1]):
+                term = probabilities[outcome] * values[targets[outcome]]
+                mean, size, total = mean + term, size + abs(term), total + probabilities[outcome]
+        else:
+            for outcome in range(starts[node], starts[node + 1]):
+                target, probability = targets[outcome], probabilities[outcome]
+                reward = rewards[outcome] if len(rewards) else 0.0
+                later_size = abs(values[target]) if target < state_count else sizes[target]
+                mean += probability * (reward + values[target])
+                size += probability * (abs(reward) + later_size)
+                total += probability
         values[state_count + node], sizes[state_count + node] = mean, size
         width = starts[node + 1] - starts[node]
         rounding = max(rounding, 2 * ROUNDOFF * width + abs(total - 1))
@@ -84,6 +88,7 @@ def look_ahead(model: Model, state_values: Floats) -> Lookahead:
         unsigned(model.outcome_targets),
         model.outcome_probabilities,
         model.outcome_rewards,
+        len(model.layer_starts) <= 2 and not len(model.outcome_rewards),
         count,
         values,
         sizes,

@@ -58,3 +58,15 @@ def test_a_backup_takes_the_best_row_of_the_matrices():
         wanted[~model.is_terminal] = -np.inf
         np.maximum.at(wanted, model.choice_states, rewards + 0.95 * reach @ values)
         assert Backup(model)(values, first_choices(model))[0] == pytest.approx(wanted)
+
+
+def test_backups_that_pass_over_hopeless_choices_give_the_same_result():
+    rng = np.random.default_rng(0)
+    targets, rewards = rng.integers(0, 300, (300, 20, 40)), rng.random((300, 20))
+    model = table_model(0.9, targets, 1 / 40, rewards, {7: 3.0})
+    backup, values, choices = Backup(model), np.zeros(300), first_choices(model)
+    for change in [1e9, 1e9, 1.0, 0.1, 0.1, 0.01, 5.0, 0.001]:
+        values = values + change * rng.random(300) if abs(change) < 1e9 else change - values
+        afresh = Backup(model)(values, choices)
+        best, choices = backup(values, choices)
+        assert (best.tolist(), choices.tolist()) == (afresh[0].tolist(), afresh[1].tolist())

@@ -30,6 +30,10 @@ class Proof:
     def meets(self, tolerance: float) -> bool:
         return max(self.error_bound, self.loss_bound) <= tolerance
 
+    def open_calls(self) -> Flags:
+        """The states where more work might turn an arrow or reveal a tie."""
+        return self.moving & (self.leads <= 2 * self.error_bound)
+
 
 def check(model: Model, values: Floats, tie_loss: float, sizes: Floats | None = None) -> Proof:
     """If a backup moves every value by between `low` and `high`, all later ones together move it

@@ -19,14 +19,17 @@ BOTH_WAYS = (False, True)
 MOST_STALLS = 4
 
 PLAIN_VALUE_ITERATIONS = 1_000
-SWEEPS_BETWEEN_LEAPS = 8
+FEWEST_SWEEPS_BETWEEN_LEAPS, MOST_SWEEPS_BETWEEN_LEAPS = 4, 512
 
 SLOWEST_PROGRESS = 0.3  # what an iteration may leave of the residual before sweeps take over
 REDUCTION = 0.02  # of the residual, in evaluating a policy that is still changing
 SETTLED_SHARE = 0.005  # of the states, whose choices still change
 SWEEPS_OF_A_LEANING_POLICY = 20
 ITERATIONS_BETWEEN_LOOKS_BACK = 6
+MOST_OUTCOMES_A_SPARSE_STATE = 100
+SLOW_ITERATIONS_OF_A_DENSE_MODEL = 10  # before sweeps, which cost it more than they usually save
 SLOW_ITERATIONS_BEFORE_RENUMBERING = 16
+OUTCOMES_A_SLOW_ITERATION = 500_000  # a huge model waits longer, as the copy takes much memory
 FIRST_PATIENCE = 40  # steps of one evaluation
 PATIENCE_WITH_A_FINAL_POLICY = 4
 
@@ -43,20 +46,24 @@ def value_iteration(search: Search, accuracy: float) -> None:
             return
     search.merge_layers()
     search.renumber()
+    sweeps = FEWEST_SWEEPS_BETWEEN_LEAPS
     while not search.is_exhausted:
+        if not _sweep_and_leap(search, sweeps):
+            sweeps = min(2 * sweeps, MOST_SWEEPS_BETWEEN_LEAPS)
         # Below this, rounding hides how fast the moves shrink, and refinement has to go on.
-        legible = search.reachable(0.0) / min(1.0, SWEEPS_BETWEEN_LEAPS * complement(discount))
-        _sweep_and_leap(search)
+        legible = search.reachable(0.0) / min(1.0, sweeps**2 * complement(discount))
         if largest(search.improve()) <= max(accuracy, legible):
             return
 
 
-def _sweep_and_leap(search: Search) -> None:
-    """Where moves shrink by a steady ratio, try adding up the rest of them (Aitken's method)."""
+def _sweep_and_leap(search: Search, sweeps: int) -> bool:
+    """Where moves shrink by a steady ratio, add up the rest of them (Aitken's method). Returns
+    whether that helped; if not, it is undone.
+    """
 
     def swept() -> Floats:
         before = search.values
-        for _ in range(SWEEPS_BETWEEN_LEAPS):
+        for _ in range(sweeps):
             search.improve(*BOTH_WAYS)
         return search.values - before
 
@@ -66,8 +73,10 @@ def _sweep_and_leap(search: Search) -> None:
     steps_left = np.divide(later, earlier - later, out=np.zeros(len(later)), where=is_shrinking)
     search.values = search.values + later * steps_left
     swept()
-    if not largest(swept()) < largest(later):
+    left = largest(swept())
+    if not left <= largest(later):
         search.values, search.choices = kept
+    return left <= largest(later) / 2
 
 
 def policy_iteration(search: Search, accuracy: float) -> None:
@@ -101,7 +110,7 @@ def exact(search: Search, accuracy: float) -> None:
         is_near = residual * REDUCTION <= search.reachable(accuracy)
         if is_settled or is_near or headway.stalls >= MOST_STALLS:
             was_evaluated = pace.evaluate(accuracy, 0.0, PATIENCE_WITH_A_FINAL_POLICY)
-            if was_evaluated and is_settled and accuracy:
+            if was_evaluated and is_settled and accuracy > search.reachable(0.0):
                 return  # the check will back up once more in any case
             directions = BOTH_WAYS if is_slow and not directions else ()
         else:
@@ -116,27 +125,31 @@ class _Pace:
         self._patience = FIRST_PATIENCE
         self._slow_iterations = 0
         self._is_sweeping = False
+        self._is_sparse = (
+            search.model.stored_outcomes <= MOST_OUTCOMES_A_SPARSE_STATE * search.model.state_count
+        )
 
     def first_directions(self) -> tuple[bool, ...]:
         """Where episodes end, the news of it has to travel."""
-        if self._search.model.is_terminal.any() and not self._search.iterations:
-            self._prepare_sweeps()
-        return BOTH_WAYS if self._is_sweeping else ()
+        if self._is_sparse and self._search.model.is_terminal.any():
+            self._is_sweeping = self._can_sweep() and not is_scattered(self._search.model)
+        return BOTH_WAYS if self._is_sweeping and not self._search.iterations else ()
 
     def note_slow_iteration(self) -> None:
         self._slow_iterations += 1
-        if self._slow_iterations == 1:
-            self._prepare_sweeps()
-        if self._slow_iterations == 2:
+        count, outcomes = self._slow_iterations, self._search.model.stored_outcomes
+        if count == (1 if self._is_sparse else SLOW_ITERATIONS_OF_A_DENSE_MODEL):
+            self._is_sweeping = self._can_sweep()
+        if count == 2:
             self._gather()
-        if self._slow_iterations == SLOW_ITERATIONS_BEFORE_RENUMBERING and self._is_sweeping:
+        due = max(SLOW_ITERATIONS_BEFORE_RENUMBERING, outcomes / OUTCOMES_A_SLOW_ITERATION)
+        if self._is_sweeping and count >= due:
             self._search.renumber()
 
     def evaluate(self, accuracy: float, reduction: float, patience: int = 1) -> bool:
         is_met = self._search.evaluate(accuracy / 2, reduction, patience * self._patience)
         if not is_met:
             if self._patience == FIRST_PATIENCE:
-                self._search.merge_layers()
                 self._gather()
             self._patience = min(2 * self._patience, MOST_STEPS)
         return is_met
@@ -156,12 +169,12 @@ class _Pace:
             return directions
         return directions if self.evaluate(accuracy, REDUCTION) else BOTH_WAYS
 
-    def _prepare_sweeps(self) -> None:
+    def _can_sweep(self) -> bool:
         self._search.merge_layers()
-        self._is_sweeping = not self._search.backup.reads_means
+        return not self._search.backup.reads_means
 
     def _gather(self) -> None:
-        if not self._search.backup.reads_means and is_scattered(self._search.model):
+        if self._is_sparse and self._can_sweep() and is_scattered(self._search.model):
             self._search.renumber()
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,8 +22,10 @@ from mdpspec.solvers.tolerance import DEFAULT_TOLERANCE
 
 MOST_OUTCOMES_OF_A_SMALL_MODEL = 20_000
 MOST_REFINEMENTS = 40
-MOST_SETTLING_WORK = 3e8  # in outcomes visited
-FEWEST_SETTLING_ITERATIONS, MOST_SETTLING_ITERATIONS = 4, 2_000
+
+FAINT = 0.01  # of the largest value
+MOST_SETTLING_WORK, COST_OF_A_SETTLING_ITERATION = 1e8, 50_000  # in outcomes visited
+FEWEST_SETTLING_ITERATIONS = 4
 SWEEPS_A_SETTLING_ITERATION = 4
 
 
@@ -72,48 +75,44 @@ def _find(
     is_strict = tolerance <= DEFAULT_TOLERANCE
     is_small = model.stored_outcomes <= MOST_OUTCOMES_OF_A_SMALL_MODEL
     accuracy = 0.0 if is_small and is_strict else tolerance * complement(model.criterion.discount)
-
-    def checked() -> Proof:
-        values = search.found_values()
-        require_in_range(values)
-        scale = _scale(model, values if original is None else original.values)
-        sizes = None if original is None else original.lookahead.sizes
-        return check(model, values, max(tolerance / 4, TIE_WIDTH * scale), sizes)
-
-    def is_unsettled(proof: Proof) -> bool:
-        """Whether further work might turn an arrow or reveal a tie."""
-        return is_strict and bool(np.any(proof.moving & (proof.leads <= 2 * proof.error_bound)))
-
+    checked = partial(_checked, model, search, tolerance, original)
     method(search, accuracy / 4)
     proof = checked()
-    if accuracy and (is_unsettled(proof) or not proof.meets(tolerance)):
-        del proof
+    can_go_further = accuracy / 4 > search.reachable(0.0)
+    if can_go_further and (not proof.meets(tolerance) or (is_strict and proof.open_calls().any())):
+        del proof  # a large model has no room for two
         method(search, 0.0)
         proof = checked()
-    if is_unsettled(proof) and not search.is_exhausted:
-        proof = _settle(search, proof, checked, is_unsettled)
+    if is_strict and proof.meets(tolerance) and _has_faint_open_calls(proof):
+        proof = _settle(search, proof, checked, tolerance)
     return proof
 
 
-def _settle(
-    search: Search,
-    proof: Proof,
-    checked: Callable[[], Proof],
-    is_unsettled: Callable[[Proof], bool],
-) -> Proof:
+def _checked(model: Model, search: Search, tolerance: float, original: Proof | None) -> Proof:
+    search.forget("backup")
+    values = search.found_values()
+    require_in_range(values)
+    scale = _scale(model, values if original is None else original.values)
+    sizes = None if original is None else original.lookahead.sizes
+    return check(model, values, max(tolerance / 4, TIE_WIDTH * scale), sizes)
+
+
+def _has_faint_open_calls(proof: Proof) -> bool:
+    return bool(np.any(proof.open_calls() & (proof.noise < FAINT * proof.noise.max())))
+
+
+def _settle(search: Search, first: Proof, checked: Callable[[], Proof], tolerance: float) -> Proof:
     """Sweep until values far below the largest are right in their own leading digits."""
-    first = proof
-    is_noise = (np.abs(search.values) <= proof.error_bound) & ~search.model.is_terminal
+    is_noise = (np.abs(search.values) <= first.error_bound) & ~search.model.is_terminal
     search.values = np.where(is_noise, 0.0, search.values)
-    affordable = MOST_SETTLING_WORK / search.model.stored_outcomes
-    allowed = min(max(affordable, FEWEST_SETTLING_ITERATIONS), MOST_SETTLING_ITERATIONS)
-    batch = 1
-    while is_unsettled(proof) and batch <= allowed:
+    affordable = MOST_SETTLING_WORK / (search.model.stored_outcomes + COST_OF_A_SETTLING_ITERATION)
+    proof, batch = first, 1
+    while _has_faint_open_calls(proof) and batch <= max(affordable, FEWEST_SETTLING_ITERATIONS):
         for _ in range(batch):
             search.improve(*BOTH_WAYS)
             search.sweep_policy(SWEEPS_A_SETTLING_ITERATION, *BOTH_WAYS)
         proof, batch = checked(), 2 * batch
-    return proof if proof.error_bound <= 4 * first.error_bound else first
+    return proof if proof.meets(tolerance) else first
 
 
 def _has_hidden_ties(model: Model, proof: Proof) -> bool:
