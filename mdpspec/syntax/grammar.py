@@ -1,0 +1,59 @@
+"""Lark's parser for `grammars/mdp.lark`.
+
+Analysing the grammar takes longer than solving a small model, so the result is kept, as JSON:
+Lark's own cache would unpickle a file from the shared temporary folder.
+"""
+
+import json
+import os
+import zlib
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import lark
+from lark.grammar import Rule
+from lark.lexer import TerminalDef
+
+from mdpspec.diagnostics import MdpspecError
+from mdpspec.files import replacing
+
+Start = Literal["statement", "body_statement", "policy_line", "expression"]
+OPTIONS = {"parser": "lalr", "lexer": "basic", "start": [*get_args(Start)], "keep_all_tokens": True}
+
+
+@cache
+def lark_parser() -> lark.Lark:
+    grammar = files("mdpspec.grammars").joinpath("mdp.lark").read_text(encoding="utf-8")
+    version = zlib.crc32(repr((grammar, OPTIONS, lark.__version__)).encode())
+    return cached_parser(grammar, [folder / f"mdp.{version:08x}.json" for folder in _folders()])
+
+
+def _folders() -> list[Path]:
+    """Beside the bytecode or, for a read-only install, with the user's other caches."""
+    of_user = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mdpspec")
+    beside = Path(__file__).with_name("__pycache__")
+    return [beside, of_user] if of_user.is_absolute() else [beside]
+
+
+def cached_parser(grammar: str, places: list[Path]) -> lark.Lark:
+    """Read the first sound copy among `places`, or else analyse and fill the first writable."""
+    for place in places:
+        with suppress(OSError, ValueError, LookupError):
+            saved = json.loads(place.read_bytes(), object_pairs_hook=_with_number_keys)
+            return lark.Lark.load({"data": saved["data"], "memo": saved["memo"]})
+    parser = lark.Lark(grammar, **OPTIONS)
+    data, memo = parser.memo_serialize([TerminalDef, Rule])
+    for place in places:
+        with suppress(OSError, MdpspecError):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(place) as file:
+                file.write(json.dumps({"data": data, "memo": memo}).encode())
+            break
+    return parser
+
+
+def _with_number_keys(pairs: list[tuple[str, Any]]) -> dict[int | str, Any]:
+    return {int(key) if key.isdigit() else key: value for key, value in pairs}

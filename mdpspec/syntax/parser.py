@@ -1,0 +1,151 @@
+"""From text to the syntax tree, going on past mistakes so that all are found at once."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mdpspec.diagnostics import Diagnostic, Source, Span, SpecError, closest, raise_errors
+from mdpspec.limits import DEFAULT_LIMITS, Limits
+from mdpspec.syntax import tree
+from mdpspec.syntax.blocks import Parsed, levels_of, nest, width
+from mdpspec.syntax.grammar import Start
+from mdpspec.syntax.lines import Line, read_lines
+from mdpspec.syntax.literals import Mistake
+from mdpspec.syntax.node import Node, unchecked
+from mdpspec.syntax.shapes import Stumble, shape_of
+
+MOST_MISTAKES = 200
+
+
+def parse(text: str, name: str = "<text>", *, limits: Limits = DEFAULT_LIMITS) -> tree.Spec:
+    """The tree of a spec. Raises `SpecError` with every syntax mistake, in the file `name`."""
+    source = Source(name, text)
+    spec, mistakes = parse_recovering(source, limits)
+    raise_errors(mistakes, source)
+    return spec
+
+
+def parse_recovering(
+    source: Source, limits: Limits = DEFAULT_LIMITS
+) -> tuple[tree.Spec, list[Diagnostic]]:
+    """The tree of the statements that are sound, and the mistakes in the others."""
+    reader = _Reader(source, limits)
+    comments: list[tuple[str, Span]] = []
+    with collector_paused():
+        statements = tuple(reader.statements(read_lines(source.lines, comments)))
+        fields = {"statements": statements, "comments": tuple(_comment(*each) for each in comments)}
+    whole = Span(1, 1, len(source.lines), len(source.lines[-1]) + 1)
+    mistakes = sorted(reader.mistakes, key=lambda mistake: mistake.span or ())
+    if mistakes:
+        from mdpspec.syntax.foreign import other_format
+
+        mistakes = other_format(source, mistakes) or mistakes
+    return unchecked(tree.Spec, whole, fields), mistakes
+
+
+def parse_expression(
+    text: str, name: str = "<expression>", *, limits: Limits = DEFAULT_LIMITS
+) -> tree.Expression:
+    """The tree of one expression, such as the value after `--set`. Raises `SpecError`."""
+    source = Source(name, text)
+    lines = list(read_lines(source.lines, []))
+    reader = _Reader(source, limits)
+    nodes = [reader.parsed(line, "expression").node for line in lines[:2]]
+    raise_errors(reader.mistakes, source)
+    if len(nodes) != 1:
+        span = lines[1].span if lines else Span(1, 1, 1, 1)
+        message = f"Expected one expression, but found {'more' if lines else 'nothing'}."
+        raise SpecError([Diagnostic("syntax", message, span)], source)
+    return nodes[0]  # type: ignore[return-value]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A tree has no cycles, and looking for them as it grows would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _comment(written: str, span: Span) -> tree.Comment:
+    kept = written.rstrip()
+    span = span._replace(end_column=span.column + len(kept))
+    return unchecked(tree.Comment, span, {"text": kept[1:]})
+
+
+class _Reader:
+    def __init__(self, source: Source, limits: Limits) -> None:
+        self.source = source
+        self.limits = limits
+        self.mistakes: list[Diagnostic] = []
+
+    def statements(self, lines: Iterator[Line]) -> Iterator[Node]:
+        lines = self._until_hopeless(lines)
+        line = next(lines, None)
+        while line:
+            first = self.parsed(line, "statement")
+            line = next(lines, None)
+            if first.node is not None and not first.opens_block:
+                yield first.node
+                continue
+            group, start, margin = [first], _start_below(first.line), width(first.line.indent)
+            while line and width(line.indent) > margin:
+                if start:
+                    group.append(self.parsed(line, start))
+                line = next(lines, None)
+            if node := self._nested(group):
+                yield node
+
+    def _until_hopeless(self, lines: Iterator[Line]) -> Iterator[Line]:
+        for line in lines:
+            if len(self.mistakes) >= MOST_MISTAKES:
+                message = f"After {len(self.mistakes)} mistakes, the rest was not read."
+                self.mistakes.append(Diagnostic("too-many-mistakes", message, line.spans[0]))
+                return
+            yield line
+
+    def parsed(self, line: Line, start: Start) -> Parsed:
+        try:
+            self._check_depth(line, line.depth, "Brackets")
+            shape = shape_of(line, start)
+            if isinstance(shape, Stumble):
+                from mdpspec.syntax.explanation import explain  # sound files never pay for it
+
+                raise Mistake(explain(line, start, shape, self.source))
+            self._check_depth(line, shape.depth, "The parts of this statement")
+            return Parsed(line, shape.build(line), shape.depth)
+        except Mistake as mistake:
+            self.mistakes.append(mistake.diagnostic)
+            return Parsed(line, None)
+
+    def _check_depth(self, line: Line, depth: int, what: str) -> None:
+        if depth > self.limits.nesting:
+            cause = f"{what} are nested {depth:,} deep."
+            raise Mistake(self.limits.refusal("nesting", cause, line.span))
+
+    def _nested(self, group: list[Parsed]) -> Node | None:
+        levels, mistakes = levels_of(group)
+        self.mistakes += mistakes
+        try:
+            for parsed, level in zip(group, levels, strict=True):
+                # Each level of a body is two of the tree: an `If` and its `Branch`.
+                self._check_depth(parsed.line, 2 * level + parsed.depth, "Blocks and expressions")
+        except Mistake as mistake:
+            self.mistakes.append(mistake.diagnostic)
+            return None
+        return nest(group, levels, [] if mistakes else self.mistakes)
+
+
+def _start_below(line: Line) -> Start | None:
+    """What the lines below this one hold, judging by its first word, even if that is misspelt."""
+    word: str | None = line.texts[0]
+    if word not in {"action", "each", "policy"}:
+        known = ["action", "each", "policy", "actions", "states", "terminal", "start"]
+        word = closest(line.texts[0][:20], known)
+    if word == "policy":
+        return "policy_line"
+    return "body_statement" if word in {"action", "each"} else None
