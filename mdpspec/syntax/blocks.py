@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from mdpspec.diagnostics import Diagnostic, Span
@@ -54,7 +55,7 @@ def levels_of(group: list[Parsed]) -> Levels:
 def _levels(group: list[Parsed], tab: int) -> Levels:
     found = Levels([0], [])
     margins = [(width(group[0].line.indent, tab), 0)]  # the width and level of each open block
-    for above, (line, _, _) in zip(group, group[1:], strict=False):
+    for above, (line, _, _) in pairwise(group):
         own, (margin, level) = width(line.indent, tab), margins[-1]
         if own > margin and (above.opens_block or above.node is None):
             margins.append((own, level + 1))

@@ -17,6 +17,11 @@ class Node(BaseModel):
 
     span: Span | None = None
 
+    @property
+    def place(self) -> Span:
+        """`span`, for code that handles only parsed nodes; the start of the text otherwise."""
+        return self.span or Span(1, 1, 1, 1)
+
     def children(self) -> Iterator["Node"]:
         """The nodes directly inside this one, in the order of its fields."""
         for value in self.__dict__.values():

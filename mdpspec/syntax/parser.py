@@ -1,11 +1,10 @@
 """From text to the syntax tree, going on past mistakes so that all are found at once."""
 
-import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from mdpspec.diagnostics import Diagnostic, Source, Span, SpecError, closest, raise_errors
 from mdpspec.limits import DEFAULT_LIMITS, Limits
+from mdpspec.memory import collector_paused
 from mdpspec.syntax import tree
 from mdpspec.syntax.blocks import Parsed, levels_of, nest, width
 from mdpspec.syntax.grammar import Start
@@ -57,18 +56,6 @@ def parse_expression(
         message = f"Expected one expression, but found {'more' if lines else 'nothing'}."
         raise SpecError([Diagnostic("syntax", message, span)], source)
     return nodes[0]  # type: ignore[return-value]
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A tree has no cycles, and looking for them as it grows would double the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _comment(written: str, span: Span) -> tree.Comment:
