@@ -171,6 +171,7 @@ class Table:
         self.state_values = self.values[: model.state_count]
         self.draws = np.ones(model.node_count, np.int32)
         self.is_uncertain = np.diff(model.outcome_starts) > 1
+        self.is_averaging = criterion.horizon is None and bool(self.is_uncertain.any())
         self._means = np.zeros(model.node_count)
         self._counters = np.array([0, 0, model.node_count, 0, budget], np.int64)
         self._random = np.random.default_rng(seed)
@@ -185,7 +186,7 @@ class Table:
             toll=toll,
             kept=1 - AVERAGE_STEP if criterion.average else 0.0,
             taken=AVERAGE_STEP if criterion.average else float(criterion.discount),
-            is_averaging=criterion.horizon is None and bool(self.is_uncertain.any()),
+            is_averaging=self.is_averaging,
         )
 
     @property

@@ -7,7 +7,7 @@ the size of the rewards.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -56,7 +56,7 @@ def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
         phases, draws = round(FIRST_PHASES * growth), min(round(FIRST_DRAWS * growth), MOST_DRAWS)
         _warm_up(table, phases // 4 if number else 0, draws)
         latest = _round(table, phases if before > 6 * spent else ENDLESS, draws)
-        yield latest
+        yield latest if table.phases or not earlier else replace(earlier, updates=table.updates)
         if not table.budget:
             return
         may_stop = not budget.is_exact and table.updates >= least
@@ -91,14 +91,19 @@ def _round(table: Table, phases: int, draws: int) -> Checkpoint:
     means, rises = table.choice_values(), (watched - began) / max(table.phases, 1)
     if is_average:
         return with_gains(model, greedy(model, means, table.updates), rises / AVERAGE_STEP)
-    means += _still_to_come(model, rises)
+    means += _still_to_come(table, rises)
     return greedy(model, means, table.updates)
 
 
-def _still_to_come(model: Model, rises: Floats) -> float:
+def _still_to_come(table: Table, rises: Floats) -> float:
     """A rise that all states share goes on, fading by the discount; add it up rather than wait."""
-    shared = min(max(0.0, rises.min()), rises.max())
-    return shared / (1 - model.criterion.discount) if shared and model.criterion.discount < 1 else 0
+    discount, phases = table.model.criterion.discount, table.phases
+    shared = float(min(max(0.0, rises.min()), rises.max()))
+    if not shared or discount == 1:
+        return 0.0
+    if table.is_averaging:
+        return shared / (1 - discount)
+    return shared * phases * discount ** (phases - 1) / (1 - discount**phases)
 
 
 def _has_settled(model: Model, earlier: Checkpoint, latest: Checkpoint, precision: float) -> bool:
