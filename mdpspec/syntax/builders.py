@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from mdpspec.diagnostics import Diagnostic, Span
 from mdpspec.syntax import tree
 from mdpspec.syntax.literals import Mistake, name_text, number_value
-from mdpspec.syntax.node import Node, unchecked
+from mdpspec.syntax.node import Node, filled, unchecked
 from mdpspec.syntax.tokens import new_span
 
 N = TypeVar("N", bound=Node)
@@ -30,20 +30,25 @@ def _plain(node_class: type[Node], *fields: str) -> Builder:
     return build
 
 
-def _nodes(parts: tuple[object, ...]) -> tuple[Node, ...]:
-    return tuple([part for part in parts if part is not None and type(part) is not str])  # type: ignore[misc]
+def _block(statement: object) -> tuple[object, ...]:
+    return () if statement is None else (statement,)
 
 
-def _listed(_: Span, *parts: object) -> tuple[Node, ...]:
-    return _nodes(parts)
+def _listed(_: Span, *parts: object) -> tuple[object, ...]:
+    return parts[::2]
+
+
+def _bracketed(_: Span, *parts: object) -> tuple[object, ...]:
+    return parts[1:-1:2]
 
 
 def _name(span: Span, written: str) -> tree.Name:
-    return unchecked(tree.Name, span, {"text": name_text(written, span)})
+    return filled(tree.Name, {"span": span, "kind": "name", "text": name_text(written, span)})
 
 
 def _number(span: Span, written: str) -> tree.Number:
-    return unchecked(tree.Number, span, {"value": number_value(written, span)})
+    value = number_value(written, span)
+    return filled(tree.Number, {"span": span, "kind": "number", "value": value})
 
 
 def _text(span: Span, written: str) -> tree.Text:
@@ -67,7 +72,7 @@ def _logic(span: Span, *parts: object) -> tree.Logic:
 
 
 def _collection(node_class: type[N], field: str, span: Span, *parts: object) -> N:
-    return unchecked(node_class, span, {field: _nodes(parts)})
+    return unchecked(node_class, span, {field: _bracketed(span, *parts)})
 
 
 def _over(_: Span, *parts: object) -> dict[str, object]:
@@ -146,13 +151,13 @@ def _var(span: Span, *parts: Any) -> tree.Var:
 def _action(span: Span, *parts: object) -> tree.Action:
     _, name, parameters, condition, _, _ = parts
     fields = {"name": name, "parameters": parameters or (), "condition": condition}
-    return unchecked(tree.Action, span, {**fields, "body": _nodes(parts[-1:])})
+    return unchecked(tree.Action, span, {**fields, "body": _block(parts[-1])})
 
 
 def _opener(node_class: type[N], *fields: str) -> Builder:
     """Like `_plain`, where the last field is a block: empty, or the statement after the colon."""
     build = _plain(node_class, *fields)
-    return lambda span, *parts: build(span, *parts[:-1], _nodes(parts[-1:]))
+    return lambda span, *parts: build(span, *parts[:-1], _block(parts[-1]))
 
 
 def _target(primed: bool, span: Span, name: Node, *rest: object) -> tree.Target:
@@ -167,7 +172,7 @@ def _policy_rule(span: Span, action: Node, arguments: object, condition: object)
 
 LEAVE_NO_NODE: dict[str, Builder] = {
     "listed": _listed,
-    "bracketed": _listed,
+    "bracketed": _bracketed,
     "group": lambda _, *parts: parts[1],
     "guard": lambda _, *parts: parts[1],
     "comparator": lambda _, *words: " ".join(words),

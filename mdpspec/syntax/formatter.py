@@ -4,13 +4,17 @@ Only the space between tokens changes, and the order of an edge's clauses. Numbe
 brackets, comments and the line breaks inside a statement stay as their author wrote them.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, groupby, pairwise
 
 from mdpspec.diagnostics import LINE_END, Source
 from mdpspec.limits import DEFAULT_LIMITS, Limits
 from mdpspec.memory import collector_paused
 from mdpspec.syntax import tree
+from mdpspec.syntax.blocks import Parsed, levels_of, width
+from mdpspec.syntax.columns import INDENT, aligned
 from mdpspec.syntax.lines import Line, read_lines
 from mdpspec.syntax.parser import parse
 from mdpspec.syntax.tokens import CLOSING, OPENING

@@ -2,8 +2,8 @@
 
 import json
 import math
+import sys
 import unicodedata
-from functools import lru_cache
 
 from mdpspec.diagnostics import Diagnostic, Span
 
@@ -21,12 +21,7 @@ def name_text(written: str, span: Span) -> str:
     """A word, or what stands between quotes, in the form in which names are compared."""
     if written[0] == '"':
         written = _unescaped(written, span) if "\\" in written else written[1:-1]
-    return _composed(written)
-
-
-@lru_cache(maxsize=1 << 14)  # also lets the many uses of a name share one string
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return sys.intern(unicodedata.normalize("NFC", written))  # a name's many uses share one string
 
 
 def _unescaped(written: str, span: Span) -> str:

@@ -61,16 +61,25 @@ _set_fields, _set_given, _set_extra, _set_private = (
 
 def unchecked(node_class: type[N], span: Span | None, fields: Mapping[str, object]) -> N:
     """What `model_construct` does, in a quarter of the time and half the memory."""
-    defaults, given = _blank(node_class)
+    return filled(node_class, {**_defaults(node_class), **fields, "span": span})
+
+
+def filled(node_class: type[N], fields: dict[str, object]) -> N:
+    """A node that takes `fields` as they are: every one of its own, in order."""
     node = object.__new__(node_class)
-    _set_fields(node, {**defaults, **fields, "span": span})
-    _set_given(node, given)
+    _set_fields(node, fields)
+    _set_given(node, _given(node_class))
     _set_extra(node, None)
     _set_private(node, None)
     return node
 
 
 @cache
-def _blank(node_class: type[Node]) -> tuple[dict[str, object], set[str]]:
-    fields = node_class.model_fields
-    return {name: field.default for name, field in fields.items()}, set(fields)
+def _defaults(node_class: type[Node]) -> dict[str, object]:
+    return {name: field.default for name, field in node_class.model_fields.items()}
+
+
+@cache
+def _given(node_class: type[Node]) -> set[str]:
+    """One set serves all nodes of a class, since none can change."""
+    return set(node_class.model_fields)

@@ -1,5 +1,6 @@
 """From text to the syntax tree, going on past mistakes so that all are found at once."""
 
+import re
 from collections.abc import Iterator
 
 from mdpspec.diagnostics import Diagnostic, Source, Span, SpecError, closest, raise_errors
@@ -14,6 +15,7 @@ from mdpspec.syntax.node import Node, unchecked
 from mdpspec.syntax.shapes import Stumble, shape_of
 
 MOST_MISTAKES = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse(text: str, name: str = "<text>", *, limits: Limits = DEFAULT_LIMITS) -> tree.Spec:
@@ -29,6 +31,7 @@ def parse_recovering(
 ) -> tuple[tree.Spec, list[Diagnostic]]:
     """The tree of the statements that are sound, and the mistakes in the others."""
     reader = _Reader(source, limits)
+    reader.refuse_half_characters()
     comments: list[tuple[str, Span]] = []
     with collector_paused():
         statements = tuple(reader.statements(read_lines(source.lines, comments)))
@@ -49,6 +52,7 @@ def parse_expression(
     source = Source(name, text)
     lines = list(read_lines(source.lines, []))
     reader = _Reader(source, limits)
+    reader.refuse_half_characters()
     nodes = [reader.parsed(line, "expression").node for line in lines[:2]]
     raise_errors(reader.mistakes, source)
     if len(nodes) != 1:
@@ -87,6 +91,16 @@ class _Reader:
             if node := self._nested(group):
                 yield node
 
+    def refuse_half_characters(self) -> None:
+        """Python's strings can hold lone surrogates, which no file or JSON document can."""
+        if not self.source.text.isascii() and _SURROGATE.search(self.source.text):
+            for number, text in enumerate(self.source.lines, 1):
+                if match := _SURROGATE.search(text):
+                    span = Span(number, match.start() + 1, number, match.end() + 1)
+                    message, hint = "This is only one half of a character.", "Save it as UTF-8."
+                    self.mistakes.append(Diagnostic("stray-character", message, span, hint))
+                    return
+
     def _until_hopeless(self, lines: Iterator[Line]) -> Iterator[Line]:
         for line in lines:
             if len(self.mistakes) >= MOST_MISTAKES:
@@ -97,7 +111,8 @@ class _Reader:
 
     def parsed(self, line: Line, start: Start) -> Parsed:
         try:
-            self._check_depth(line, line.depth, "Brackets")
+            if line.depth:
+                self._check_depth(line, line.depth, "Brackets")
             shape = shape_of(line, start)
             if isinstance(shape, Stumble):
                 from mdpspec.syntax.explanation import explain  # sound files never pay for it

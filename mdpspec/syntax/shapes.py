@@ -16,7 +16,7 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from mdpspec.syntax.builders import BUILDERS, LEAVE_NO_NODE
 from mdpspec.syntax.grammar import Start, lark_parser
 from mdpspec.syntax.lines import Line
-from mdpspec.syntax.tokens import TERMINAL_NAMES, covering
+from mdpspec.syntax.tokens import TERMINAL_NAMES, new_span
 
 END = "$END"
 LONGEST_REMEMBERED = 200
@@ -40,7 +40,7 @@ class Shape:
         values: list[Any] = [None, *line.texts]
         spans = line.spans
         for build, parts, first, last in self.steps:
-            span = spans[first] if first == last else covering(spans[first], spans[last])
+            span = spans[first] if first == last else new_span(spans[first][:2] + spans[last][2:])
             values.append(build(span, *parts(values)))
         return values[-1]
 

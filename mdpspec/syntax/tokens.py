@@ -40,7 +40,7 @@ _classify = re.compile(
 new_span = partial(tuple.__new__, Span)  # several times faster than calling the class
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def kind_of(text: str) -> str:
     if text in _LITERALS:
         return text
