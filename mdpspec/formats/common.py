@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from mdpspec.model.criterion import Criterion, CriterionChoice
 from mdpspec.model.model import Model
 from mdpspec.model.names import END
 from mdpspec.model.options import LoadOptions
+from mdpspec.model.validation import terminal_notes
 
 Numbers = NDArray[np.integer]
 NOTHING_STATED = CriterionChoice()
@@ -41,6 +43,10 @@ class Edges(NamedTuple):
     targets: Numbers
     probabilities: Floats
     rewards: Floats
+
+    def at(self, rows: Numbers | Flags | slice) -> "Edges":
+        columns: list[Any] = [column[rows] for column in self]
+        return Edges(*columns)
 
 
 @dataclass(frozen=True)
@@ -106,18 +112,20 @@ def unused_name(wanted: str, taken: Collection[str]) -> str:
     return name
 
 
+def counting(lengths: Numbers) -> NDArray[np.int64]:
+    """0, 1, ... up to each length in turn."""
+    firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.arange(len(firsts), dtype=np.int64) - firsts
+
+
 def acting(state_count: int, sources: Numbers) -> Flags:
     return np.bincount(sources, minlength=state_count) > 0
 
 
 def idle_notes(names: Sequence[str], sources: Numbers) -> tuple[str, ...]:
     """Tell which states are terminal because they never act."""
-    idle = np.flatnonzero(~acting(len(names), sources)).tolist()
-    if not idle:
-        return ()
-    from mdpspec.model.validation import terminal_notes
-
-    return terminal_notes([names[state] for state in idle])
+    is_idle = ~acting(len(names), sources)
+    return terminal_notes(list(compress(names, is_idle.tolist()))) if is_idle.any() else ()
 
 
 def ending(names: list[str], edges: Edges, ends: Flags) -> tuple[list[str], Edges, tuple[str, ...]]:

@@ -79,7 +79,7 @@ def _write_edges(model: Model, states: Texts, actions: Texts, file: BinaryIO) ->
     edges = encodings.edges_of(model)
     arrows = " -" + actions + "-> "
     for rows in batches(len(edges.targets)):
-        sources, chosen, targets, chances, rewards = (column[rows] for column in edges)
+        sources, chosen, targets, chances, rewards = edges.at(rows)
         chance_texts = np.where(chances == 1, "", number_texts(chances, " prob {}"))
         route = [states[sources], arrows[chosen], states[targets]]
         write_columns(file, [*route, chance_texts, _paid(model, rewards)])

@@ -78,7 +78,7 @@ def unrolled(model: Model, lacking: Flags) -> Model:
     while any(mark in name for name in names):
         mark += "@"
     shifts = np.arange(horizon)[:, None] * count
-    steps = Edges(*(np.tile(column, horizon) for column in edges))._replace(
+    steps = edges.at(np.tile(np.arange(len(edges.targets)), horizon))._replace(
         sources=(edges.sources + shifts).ravel(), targets=(edges.targets + count + shifts).ravel()
     )
     added = [f"{name}{mark}{step}" for step in range(1, horizon + 1) for name in names]
@@ -96,7 +96,7 @@ def paid_out(model: Model, also: Flags | None = None, action: str | None = None)
     states = np.flatnonzero((values != 0) | (False if also is None else also))
     if not len(states):
         return model
-    end = unused_name(END, set(model.states))
+    end = unused_name(END, set(map(str.casefold, model.states)))
     note = f"Terminal states pay their value in a last step, to the added state `{end}`."
     model, number = _offering(noted(model, note), action)
     last_steps = _sure_edges(states, number, model.state_count, values[states])
@@ -143,7 +143,7 @@ def completed(model: Model) -> Model:
     lengths = np.diff(model.outcome_starts)[choices]
     refuse_above(model.limits, "outcomes", int(lengths.sum(dtype=np.int64)), cause, model.source)
     entries = entries_of(model.outcome_starts, choices)
-    edges = Edges(*(column[entries] for column in edges_of(model)))
+    edges = edges_of(model).at(entries)
     actions = np.repeat(np.arange(len(choices)) % action_count, lengths)
     note = (
         "This format offers every action everywhere: an unavailable one acts as the state's first."
@@ -158,8 +158,8 @@ def merged(model: Model) -> Model:
         return model
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     edges = edges_of(model)
-    kept = Edges(*(column[firsts] for column in edges))
-    chances = np.bincount(groups, edges.probabilities)
+    kept = edges.at(firsts)
+    chances = np.bincount(groups, edges.probabilities).astype(float)
     surplus = np.bincount(groups, edges.probabilities * (edges.rewards - kept.rewards[groups]))
     kept = kept._replace(probabilities=chances, rewards=kept.rewards + surplus / chances)
     return _rebuilt(model, kept, terminal_values=model.terminal_values)

@@ -83,8 +83,10 @@ def opened_node_link(document: dict[str, Any], source: Source, limits: Limits) -
         for rank, node in enumerate(nodes):
             graph.add_nodes_from([(_node(node, "id", f"nodes[{rank}]", source, rank), node)])
         for rank, edge in enumerate(edges):
-            ends = [_node(edge, end, f"edges[{rank}]", source) for end in ("source", "target")]
-            graph.add_edges_from([(*ends, edge)])
+            tail, head = (
+                _node(edge, end, f"edges[{rank}]", source) for end in ("source", "target")
+            )
+            graph.add_edges_from([(tail, head, edge)])
     return GraphFile(graph, source)
 
 

@@ -152,7 +152,7 @@ def _without_resting(state_count: int, edges: Edges, ends: Flags) -> tuple[Edges
     """A state is terminal if all that it does is end the episode where it is, for nothing."""
     rests = ends & (edges.targets == edges.sources) & (edges.rewards == 0)
     kept = acting(state_count, edges.sources[~rests])[edges.sources]
-    return Edges(*(column[kept] for column in edges)), ends[kept]
+    return edges.at(kept), ends[kept]
 
 
 def _start(core: Any, count: int, source: Source) -> Floats | None:

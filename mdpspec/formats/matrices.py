@@ -9,8 +9,8 @@ from scipy import sparse as scipy_sparse
 
 from mdpspec.diagnostics import UsageError
 from mdpspec.formats import encodings
-from mdpspec.formats.common import Numbers, criterion_for, refuse_above
-from mdpspec.formats.rows import SOURCE, Naming, Rows, assemble_rows, floats, matrix, wholes
+from mdpspec.formats.common import Numbers, counting, criterion_for, refuse_above
+from mdpspec.formats.rows import SOURCE, Naming, Rows, assemble_rows, matrix, real_array, wholes
 from mdpspec.limits import DEFAULT_LIMITS, Limits
 from mdpspec.model.arrays import Floats, owners_of
 from mdpspec.model.criterion import CriterionChoice
@@ -53,7 +53,7 @@ def from_pairs(
     )
     chances = matrix(transitions, "transitions")
     count = chances.shape[0]
-    paid = rewards if scipy_sparse.issparse(rewards) else floats(rewards, "rewards")
+    paid = real_array(rewards, "rewards")
     if paid.shape not in {(count,), chances.shape}:
         raise UsageError(
             f"`rewards` must have shape ({count},) or {chances.shape}, not {paid.shape}."
@@ -68,9 +68,8 @@ def from_pairs(
 
 def _ranks(owners: Numbers) -> Numbers:
     """For each row, how many rows above it have the same state."""
-    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    ranks = np.empty_like(owners)
+    ranks[np.argsort(owners, kind="stable")] = counting(np.bincount(owners))
     return ranks
 
 
@@ -140,7 +139,7 @@ def _stacked(value: Any, name: str) -> tuple[Any, tuple[int, ...]]:
         if len({part.shape for part in parts}) > 1:
             raise UsageError(f"The matrices in `{name}` differ in shape.")
         return scipy_sparse.vstack(parts, format="csr"), (len(parts), *parts[0].shape)
-    stack = value if scipy_sparse.issparse(value) else floats(value, name)
+    stack = real_array(value, name)
     if stack.ndim != 3:
         hint = "For one row a pair of a state and an action, use `from_pairs`."
         raise UsageError(f"`{name}` must have three dimensions, not shape {stack.shape}. {hint}")
@@ -155,24 +154,23 @@ def _row_rewards(
     owners: Numbers,
     chosen: Numbers,
 ) -> Any:
-    if not _is_list_of_sparse(rewards):
-        rewards = floats(
-            rewards.toarray() if scipy_sparse.issparse(rewards) else rewards, "rewards"
-        )
-        if rewards.shape == table_shape:
-            return rewards[owners, chosen]
-        if rewards.shape == table_shape[:1]:
-            return rewards[owners]
-        found = rewards.shape
-        if found == shape:
-            return rewards.reshape((len(owners), shape[2]))
+    """One for each row, or a matrix with one for each outcome."""
+    if _is_list_of_sparse(rewards):
+        paid, found = _stacked(rewards, "rewards")
     else:
-        stacked, found = _stacked(rewards, "rewards")
-        if found == shape:
-            return stacked
+        paid = real_array(rewards, "rewards")
+        found = paid.shape
+    if found == shape:
+        return paid.reshape((len(owners), shape[2]))
+    if found in {table_shape, table_shape[:1]}:
+        return _dense(paid)[(owners, chosen)[: len(found)]]
     raise UsageError(
         f"`rewards` must have shape {table_shape}, {table_shape[:1]} or {shape}, not {found}."
     )
+
+
+def _dense(array: Any) -> Any:
+    return array if isinstance(array, np.ndarray) else array.toarray()
 
 
 def to_pairs(model: Model) -> Pairs:

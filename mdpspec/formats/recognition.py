@@ -27,7 +27,7 @@ BY_OPENING = {
     "prism": r"(?:\s|//.*)*+(?:mdp|dtmc|ctmc|nondeterministic|const)\s[\s\S]*\bmodule\s",
 }
 POLICY_HEADER = r"state,(?:.*,)?action,value\b"
-_PREAMBLE = r"\b(?:discount|values|states|actions|observations)\s*:"
+COMMENT = re.compile(r"#[^\r\n]*")
 
 
 def format_of(source: Source) -> str:
@@ -40,17 +40,19 @@ def format_of(source: Source) -> str:
     for kind, opening in BY_OPENING.items():
         if re.match(opening, sample):
             return kind
-    sample = re.sub("#.*", "", sample)
-    if _is_cassandra(sample):
+    sample = COMMENT.sub("", sample)
+    if _is_cassandra(source.text, sample):
         return "cassandra"
     return "table" if extension != ".mdp" and find_header(sample) else "spec"
 
 
-def _is_cassandra(text: str) -> bool:
-    """A spec with a stray colon, such as `discount: 0.9`, is still a spec."""
+def _is_cassandra(text: str, sample: str) -> bool:
+    """It takes two signs: a spec with a stray colon, such as `discount: 0.9`, is still a spec."""
+    opens = re.match(r"\s*(?:discount|values|states|actions|observations)\s*:", sample)
+    text = COMMENT.sub("", text) if opens else sample  # a list of names may outrun the sample
     signs = [
-        re.match(rf"\s*{_PREAMBLE}", text),
+        opens,
         re.search(r"values\s*:\s*(?:reward|cost)", text),
-        re.search(r"T\s*:\s*(?:[\w*-]+\s*:|[\w*-]+\s+(?:uniform|identity|[0-9.]))", text),
+        re.search(r"T\s*:\s*[\w*-]++\s*(?::|uniform|identity|[0-9.])", text),
     ]
     return sum(map(bool, signs)) >= 2 and "->" not in text

@@ -1,7 +1,8 @@
 """A matrix with one row a choice, as a model; and the checks on callers' arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from mdpspec.diagnostics import Source, UsageError, counted
 from mdpspec.formats.common import Numbers, idle_notes, refuse_above
 from mdpspec.limits import LARGEST_INDEX, Limits
-from mdpspec.model.arrays import Floats, owners_of
+from mdpspec.model.arrays import Flags, Floats, owners_of
 from mdpspec.model.assemble import Frame, Transitions, assemble
 from mdpspec.model.criterion import Criterion
 from mdpspec.model.model import Model
@@ -36,18 +37,19 @@ class Naming(NamedTuple):
 
 
 def floats(value: Any, name: str) -> Floats:
-    try:
+    with suppress(ValueError, TypeError):
         array = np.asarray(value)
-        array = (
-            np.array(array.tolist() if array.ndim != 1 else list(array), float)
-            if array.dtype == object
-            else array
-        )
-    except (ValueError, TypeError):
-        array = None
-    if array is None or array.dtype.kind not in "biuf":
-        raise UsageError(f"`{name}` must be an array of real numbers, with rows of equal length.")
-    return array.astype(np.float64, copy=False)
+        if array.dtype == object:  # pymdptoolbox keeps its matrices in such arrays
+            return np.array(array.tolist(), np.float64)
+        if array.dtype.kind in "biuf":
+            return array.astype(np.float64, copy=False)
+    raise UsageError(f"`{name}` must be an array of real numbers, with rows of equal length.")
+
+
+def real_array(value: Any, name: str) -> Any:
+    """A sparse array as it is, and anything else as dense floats."""
+    is_sparse: bool = sparse.issparse(value)
+    return value if is_sparse and value.dtype.kind in "biuf" else floats(value, name)
 
 
 def wholes(value: ArrayLike, name: str, count: int, stop: int = LARGEST_INDEX) -> Numbers:
@@ -66,9 +68,9 @@ def wholes(value: ArrayLike, name: str, count: int, stop: int = LARGEST_INDEX) -
 
 
 def matrix(value: Any, name: str) -> Any:
-    array = value if sparse.issparse(value) else floats(value, name)
-    if array.ndim != 2 or array.dtype.kind not in "biuf":
-        raise UsageError(f"`{name}` must be a matrix of real numbers, not of shape {array.shape}.")
+    array = real_array(value, name)
+    if array.ndim != 2:
+        raise UsageError(f"`{name}` must be a matrix, not of shape {array.shape}.")
     return sparse.csr_array(array, dtype=np.float64)
 
 
@@ -89,7 +91,7 @@ def assemble_rows(rows: Rows, criterion: Criterion, naming: Naming, limits: Limi
         start_probabilities=_start(naming.start, count),
         source=SOURCE,
         limits=limits,
-        notes=(*naming.notes, *idle_notes(states, transitions.choice_states)),
+        notes=(*naming.notes, *_void_notes(rows), *idle_notes(states, transitions.choice_states)),
     )
     return assemble(frame, transitions)
 
@@ -152,5 +154,16 @@ def _offered_in_order(rows: Rows, rewards: Floats) -> Numbers:
     for rank in np.flatnonzero(np.diff(pairs[order]) == 0):
         first, second = (rows.place(int(row)) for row in order[rank : rank + 2])
         raise UsageError(f"One state and action have both {first} and {second}.")
-    is_void = (np.diff(rows.chances.indptr) == 0) & (rewards == 0)
-    return order[~(is_void | (rewards == -np.inf))[order]]
+    is_offered: Flags = ~_is_void(rows) & (rewards != -np.inf)
+    return order[is_offered[order]]
+
+
+def _is_void(rows: Rows) -> Flags:
+    is_empty: Flags = np.diff(rows.chances.indptr) == 0
+    return is_empty if rows.rewards.ndim == 2 else is_empty & (rows.rewards == 0)
+
+
+def _void_notes(rows: Rows) -> Iterator[str]:
+    if len(void := np.flatnonzero(_is_void(rows))):
+        count, first = counted(len(void), "row"), rows.place(int(void[0]))
+        yield f"Taken as unavailable, for being all 0: {count}, starting with {first}."

@@ -18,6 +18,7 @@ WRITERS = {
     ".graphml": ("graph_files", "write_graphml"),
     ".json": ("graph_files", "write_node_link"),
 }
+WITH_POLICIES = {".mdp", ".npz"}
 
 
 class ConversionWarning(UserWarning):
@@ -38,4 +39,6 @@ def write_model(model: Model, path: FilePath, extension: str | None = None) -> t
 
 def write_as(model: Model, file: BinaryIO, extension: str) -> tuple[str, ...]:
     module, function = WRITERS[extension]
-    return tuple(getattr(import_module(f"mdpspec.formats.{module}"), function)(model, file))
+    notes = getattr(import_module(f"mdpspec.formats.{module}"), function)(model, file)
+    loses_policies = bool(model.policies) and extension not in WITH_POLICIES
+    return (*notes, *["This format holds no named policies."] * loses_policies)

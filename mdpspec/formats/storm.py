@@ -129,10 +129,16 @@ def _states(built: Any) -> States:
         columns = [
             _assignments(each.name, valuations.get_values_states(each)) for each in variables
         ]
+        columns = [each for each in columns if not _is_only_location(each)]
         names = list(map(", ".join, zip(*columns, strict=True)))
         if len(set(names)) == built.nr_states:
             return ListedStates(names)
     return NumberedStates(built.nr_states)
+
+
+def _is_only_location(assignments: list[str]) -> bool:
+    """Storm adds a variable for the location of each JANI automaton, even if it has just one."""
+    return assignments[0].startswith("_loc_") and len(set(assignments)) == 1
 
 
 def _assignments(name: str, values: Sequence[Any]) -> list[str]:

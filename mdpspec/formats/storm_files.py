@@ -50,7 +50,8 @@ class StormFile:
         model = read_built(built, name, criterion, self.source, options.limits)
         if asked.startswith((MINIMIZE, MAXIMIZE)):
             return model
-        note = f"The rewards are maximized. To minimize them, use `--reward {MINIMIZE}{asked}`."
+        name = name or next(iter(built.reward_models))
+        note = f"The rewards are maximized. To minimize them, use `--reward {MINIMIZE}{name}`."
         return replace(model, notes=(*model.notes, note))
 
     def _built(self, path: Path, options: LoadOptions) -> Any:

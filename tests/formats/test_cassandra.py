@@ -153,6 +153,12 @@ def test_a_long_run_of_statements_keeps_its_line_numbers():
     assert found.span == (7005, 15, 7005, 20)
 
 
+def test_a_long_list_of_names_does_not_hide_the_format():
+    names = " ".join(f"a-state-with-a-long-name-{number}" for number in range(8000))
+    text = f"states: {names}\nactions: 1 discount: 0 values: cost T: 0 identity"
+    assert mdpspec.loads(text, name="m.mdp").state_count == 8000
+
+
 def test_wildcards_do_not_make_a_sparse_model_dense():
     model = mdpspec.loads(
         "discount: 0.5 values: reward states: 200000 actions: 2 observations: 100000\n"

@@ -69,6 +69,7 @@ def test_unavailable_actions_and_terminal_states():
     moves = [[[0, 1], [0, 0]], [[9, 9], [0, 0]]]
     model = mdpspec.from_arrays(moves, [[-3, -np.inf], [0, 0]], discount=0.5)
     assert (values(model), model.choice_count) == ([-3, 0], 1)
+    assert "2 rows, starting with `transitions[0][1]`" in model.notes[-2]
     assert "terminal" in model.notes[-1]
 
 

@@ -90,6 +90,13 @@ def test_formats_with_strict_names_keep_the_order_and_say_so(extension, tmp_path
     assert after[: len(ODD_NAMES)] == pytest.approx(list(optimal_values(model).values()))
 
 
+def test_a_table_adds_rows_only_for_the_terminal_states_that_need_them(tmp_path):
+    plain = "discount 0.5\nterminal b\nEnd -go-> b reward 1\n"
+    assert list(reloaded(mdpspec.loads(plain), tmp_path / "m.csv").states) == ["End", "b"]
+    again = reloaded(mdpspec.loads(plain + "B -go-> b\nterminal far"), tmp_path / "m.csv")
+    assert optimal_values(again) == {"End": 1, "b": 0, "B": 0, "far": 0, "end_2": 0}
+
+
 def test_no_cell_of_a_table_is_a_formula(tmp_path):
     write_model(oddly_named(), tmp_path / "m.csv")
     with open(tmp_path / "m.csv", encoding="utf-8", newline="") as file:

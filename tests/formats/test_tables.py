@@ -1,6 +1,13 @@
+import csv
+import io
+import random
+from itertools import pairwise
+
+import numpy as np
 import pytest
 
 import mdpspec
+from mdpspec.formats.tables import grid
 from tests.formats.oracle import optimal_values, refusal
 
 HEADER = "state,action,next_state,probability,reward\n"
@@ -23,6 +30,7 @@ def table(text):
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";").replace("1250.5", "1.250,50 €"),
         CLEAN.replace("\n", "\r"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("\n", ",,\r\n,,,,,,\r\n\r\n"),
         'Lake "study, 2nd draft\n\n' + CLEAN + "\nSource: own counts\n",
         CLEAN.replace("\n007", f"\n# from here, on, the, shore, only, now\n{HEADER}007"),
@@ -107,17 +115,22 @@ def test_other_numbers_settle_the_decimal_mark(rows, reward):
         (HEADER + 'a,go,b,1,"1,250"', (2, 10), "1.25 or 1250"),
         (HEADER.replace(",", ";") + "a;go;b;1;1.250", (2, 10), "1.25 or 1250"),
         (HEADER + "a,go,b,0,5,1,5", (2, 12), "7 cells"),
-        (HEADER + "a,go,b,1,2\n\nb,go,a,1", (4, 9), "ends before its reward"),
-        (HEADER + "a,go,b,1,2\nb", (3, 2), "ends before its action"),
+        (HEADER + "a,go,b,1,2\n\nb,go,a,1", (4, 8), "ends before its reward"),
+        (HEADER + "a,go,b,1,2\nb", (3, 1), "ends before its action"),
         (HEADER + 'a,go,"b\nb",1,2\nc,go,a,half,1', (4, 8), "`half`"),
         (HEADER + "a,go,b,1,nan", (2, 10), "not a finite number"),
         (HEADER + "a,go,b,,1", (2, 8), "no probability"),
         (HEADER + "a,go,a,0.5,1\n,go,b,0.5,1", (3, 1), "no state"),
         ("Title\n" + HEADER + "a,go,b,1,1\nb,go,b,0.9,1", (4, 8), "`go` in `b` add up to 0.9"),
-        (HEADER + "low,go,Low,1,1", (2, 8), "one state?"),
-        (HEADER + "1,go,1.0,1,1", (2, 6), "one state?"),
-        (HEADER + 'a,go,"b,1,1\n' + "b,go,a,1,1\n" * 20_000, (2, 1), "quote"),
-        ('state,action,to,reward,remark\na,go,b,1,"fine\nb,go,a,1,\n', (2, 1), "quote"),
+        (HEADER + "low,go,Low,1,1", (2, 8), "the same?"),
+        (HEADER + "1,go,1.0,1,1", (2, 6), "the same?"),
+        (HEADER + "low,go,low\u200b,1,1", (2, 8), "the same?"),
+        ("state,action,to,reward\na,go,b,1\na,Go,c,1", (3, 3), "`Go` and `go`"),
+        ("state,action,to,reward\n1,go,1,1\n１,go,1,2", (3, 1), "the same?"),
+        (HEADER + "a,go,#REF!,1,1", (2, 6), "spreadsheet's error"),
+        (HEADER + "a,go,b,1,", (1, 37), "is empty"),
+        (HEADER + 'a,go,"b,1,1\n' + "b,go,a,1,1\n" * 2, (2, 6), "quote"),
+        ('state,action,to,reward,remark\na,go,b,1,"fine\nb,go,a,1,\n', (2, 10), "quote"),
         ("state,action,to,odds,reward\na,go,a,0.9,1\na,go,b,0.1,1", (1, 17), "`odds`"),
         ("state,choice?!x,to,reward\na,go,a,1", (1, 7), "no column `action`"),
         ("state,action,to,p,gain\na,go,a,1,1", (1, 1), "no column `reward`"),
@@ -134,6 +147,22 @@ def test_a_mistake_is_told_at_its_cell(text, place, words):
     found = refusal(text, "t.csv", discount=0.5)
     assert (found.span and found.span[:2]) == place
     assert words in f"{found.message} {found.hint}"
+
+
+@pytest.mark.parametrize("form", ["uncompiled", "compiled"])
+def test_cells_are_cut_as_the_csv_module_cuts_them(form, monkeypatch):
+    for name in ("_cut", "_number"):
+        monkeypatch.setattr(grid, name, getattr(getattr(grid, name), form))
+    rng = random.Random(0)
+    for _ in range(1000):
+        text, delimiter = "".join(rng.choices('ab,, \n"é', k=25)) + "\n", rng.choice(", ")
+        reader = csv.reader([*io.StringIO(text), ""], delimiter=delimiter, skipinitialspace=True)
+        *expected, last = ([cell.strip() for cell in row] for row in reader)
+        cut = grid.Grid(text, delimiter, 1)
+        assert (cut.unclosed_cell is not None) == bool(last)
+        texts, codes = cut.numbered(np.arange(cut.row_starts[-1]))
+        rows = [[texts[code] for code in codes[a:b]] for a, b in pairwise(cut.row_starts)]
+        assert rows == [row or [""] for row in expected]
 
 
 def test_too_many_rows_are_refused():

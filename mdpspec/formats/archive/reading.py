@@ -88,7 +88,9 @@ def _model(arrays: Arrays, source: Source, limits: Limits) -> Model:
         raise damaged(source, "its header cannot be read") from None
     if header.average and (header.horizon or header.discount != 1):
         raise damaged(source, "it has two criteria")
-    own = {name: _vector(arrays, name, [kind], source) for name, kind in ARRAYS.items()}
+    own: dict[str, Any] = {
+        name: _vector(arrays, name, [kind], source) for name, kind in ARRAYS.items()
+    }
     for limit, name in [
         ("states", "final_values"),
         ("choices", "choice_nodes"),
@@ -132,6 +134,6 @@ def _states(header: Header, arrays: Arrays, source: Source) -> States:
         for each in described.variables
     ]
     count = sum(1 if variable.length is None else variable.length for variable in variables)
-    kinds = [np.uint8, np.uint16, np.uint32, np.uint64]
+    kinds: list[type[np.generic]] = [np.uint8, np.uint16, np.uint32, np.uint64]
     slots = [_vector(arrays, f"slot_{number}", kinds, source) for number in range(count)]
     return VariableStates(variables, slots, described.has_end)

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpspec.model.arrays import Floats
+from mdpspec.formats.common import counting
+from mdpspec.model.arrays import Floats, Indices
 
 Wholes = NDArray[np.int64]
 
@@ -59,24 +60,27 @@ class Table:
             groups.append((weights, keys, latest_first[shapes == shape][firsts]))
         return groups
 
-    def winners(self, rows: Wholes, columns: Wholes | None = None) -> Wholes:
-        """The last entry that covers each cell, or without `columns`, all of each row."""
+    def winners(self, rows: Wholes, columns: Wholes) -> Wholes:
+        """The last entry that covers each cell."""
         states, actions = np.divmod(rows, self.action_count)
         winners = np.zeros(len(rows), np.int64)
         for weights, keys, last in self._groups:
-            if columns is None and weights[2]:
-                continue
-            wanted = states * weights[0] + actions * weights[1]
-            if columns is not None:
-                wanted += columns * weights[2]
+            wanted = states * weights[0] + actions * weights[1] + columns * weights[2]
             places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
             np.maximum(winners, last[places] * (keys[places] == wanted), out=winners)
         return winners
 
     @cached_property
-    def backgrounds(self) -> Wholes:
+    def backgrounds(self) -> Indices:
         """For each row, the last entry that covers all of it."""
-        return self.winners(np.arange(self.row_count))
+        latest = np.zeros((self.state_count, self.action_count), np.int32)
+        for weights, _, last in self._groups:
+            if not weights[2]:
+                shape = np.where(weights[:2], latest.shape, 1)
+                own = np.zeros(shape, np.int32)  # along a wildcard, -1 is its only place
+                own[self.entries.states[last], self.entries.actions[last]] = last
+                np.maximum(latest, own, out=latest)
+        return latest.ravel()
 
     def last_in_row(self, row: int) -> int:
         """The last entry that covers any of a row, or 0."""
@@ -99,21 +103,16 @@ class Table:
     def cells_of(self, chosen: Wholes) -> Wholes:
         """The cells of these entries, in order and once each, as `row * width + column`."""
         reach = self.reach(chosen)
-        steps, chosen = _counting(reach), np.repeat(chosen, reach)
+        steps, chosen = counting(reach), np.repeat(chosen, reach)
         states, actions = self.entries.states[chosen], self.entries.actions[chosen]
         steps, action_steps = np.divmod(steps, np.where(actions == EVERY, self.action_count, 1))
         rows = np.maximum(states, steps) * self.action_count + np.maximum(actions, action_steps)
         return _distinct(rows * self.width + self.entries.columns[chosen])
 
 
-def _counting(lengths: Wholes) -> Wholes:
-    """0, 1, ... up to each length in turn."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
-
 def _distinct(keys: Wholes) -> Wholes:
     keys.sort(kind="stable")  # fast on the sorted runs that files have
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys[np.flatnonzero(np.diff(keys, prepend=-1))]
 
 
 @dataclass(frozen=True)
@@ -147,7 +146,7 @@ class Moves:
 
     def _background_cells(self, rows: Wholes) -> Wholes:
         table, sizes = self.table, self.background_sizes[rows]
-        rows, columns = np.repeat(rows, sizes), _counting(sizes)
+        rows, columns = np.repeat(rows, sizes), counting(sizes)
         fills = table.entries.columns[table.backgrounds[rows]]
         columns[fills == IDENTITY] = rows[fills == IDENTITY] // table.action_count
         columns[fills == RESET] = np.flatnonzero(self.start)[columns[fills == RESET]]
@@ -157,8 +156,9 @@ class Moves:
         table = self.table
         winners = table.winners(rows, columns)
         fills = table.entries.columns[winners]
-        return np.select(
+        values: Floats = np.select(
             [fills == IDENTITY, fills == RESET],
             [rows // table.action_count == columns, self.start[columns]],
             table.entries.values[winners],
         )
+        return values

@@ -123,7 +123,7 @@ def read_start(tokens: list[Token], states: Items, source: Source) -> Floats:
     included = ~listed if first.type == "EXCLUDE" else listed
     if not included.any():
         raise fault(source, place_of(keyword), "no-start", "This excludes every state.")
-    return included / np.count_nonzero(included)
+    return np.where(included, 1 / np.count_nonzero(included), 0.0)
 
 
 def _start_vector(numbers: Floats, states: Items, place: Place, source: Source) -> Floats:

@@ -59,11 +59,11 @@ class Problem:
         moves = Moves(self._table("T"), self.start)
         table = moves.table
         self._refuse_if_large(table, moves.background_sizes.sum(), with_zeros=False)
-        lengths, totals = np.zeros(table.row_count, np.int64), np.zeros(table.row_count)
+        lengths, totals = np.zeros(table.row_count, np.int32), np.zeros(table.row_count)
         observed = self._observed()
         parts = []
         for rows, columns, chances in moves.batches():
-            np.add.at(lengths, rows, 1)
+            np.add.at(lengths, rows, np.int32(1))
             np.add.at(totals, rows, chances)
             parts.append(
                 (columns.astype(np.int32), chances, self._rewards(rows, columns, observed))

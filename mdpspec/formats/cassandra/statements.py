@@ -86,9 +86,9 @@ class EntryReader:
                 row = numbers.index(UNKNOWN)
                 place = place_of(token, row * stride + axis + 1)
                 raise self._unknown(letters[row], axis, own[row], place)
-            self._indices[axis].extend(numbers)
+            self._indices[axis].fromlist(numbers)
         self._letters += "".join(letters).encode()
-        self._values.extend(map(float, words[stride - 1 :: stride]))
+        self._values.fromlist(list(map(float, words[stride - 1 :: stride])))
 
     def _numbers(self, letters: Sequence[str], axis: int, words: Sequence[str]) -> list[int]:
         if axis < 2 or not (axis == 3 or "O" in letters):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from mdpspec.diagnostics import LINE_END, Diagnostic, Source, Span, SpecError, did_you_mean
+from mdpspec.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
 from mdpspec.model.arrays import Floats
 
 WORD = re.compile(r"[^\s:#]+")
@@ -47,9 +47,10 @@ def span_of(source: Source, place: Place) -> Span:
         first, width = place.offset, 1
     else:
         first, width = word.start(), len(word[0])
-    lines = LINE_END.split(source.text[:first])
-    column = len(lines[-1]) + 1
-    return Span(len(lines), column, len(lines), column + width)
+    before = source.text[:first]
+    line = 1 + before.count("\n") + before.count("\r") - before.count("\r\n")
+    column = first - max(before.rfind("\n"), before.rfind("\r"))
+    return Span(line, column, line, column + width)
 
 
 def fault(source: Source, place: Place, code: str, message: str, hint: str = "") -> SpecError:

@@ -30,6 +30,7 @@ ROLES = {word: role for role, words in SPELLINGS.items() for word in words.split
 @dataclass(frozen=True)
 class Header:
     line: int
+    text: str
     end: int  # the offset of the text that follows
     delimiter: str
     cells: list[str]
@@ -66,7 +67,7 @@ def candidates(text: str) -> Iterator[Header]:
         for delimiter in DELIMITERS:
             if delimiter in line[0] and len(line[0]) < LONGEST_HEADER:
                 cells = next(csv.reader([line[0]], delimiter=delimiter, skipinitialspace=True))
-                header = Header(number, line.end(), delimiter, cells)
+                header = Header(number, line[0].rstrip("\r\n"), line.end(), delimiter, cells)
                 # Any title has spaces, so they are a delimiter only if each word is a known name.
                 if delimiter != " " or all(role_of(cell) for cell in cells if cell):
                     yield header

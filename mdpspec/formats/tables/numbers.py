@@ -58,9 +58,7 @@ class NumberReader:
     def numbers(self, column: Column, blank: float | None = None) -> Floats:
         values = self._plain(column)
         if values is None:
-            values = np.array(
-                [self._number(column, code, blank) for code in range(len(column.texts))]
-            )
+            values = np.array([self._number(column, text, blank) for text in column.texts])
         return values[column.codes]
 
     def _plain(self, column: Column) -> Floats | None:
@@ -94,8 +92,7 @@ class NumberReader:
             return {mark: value for mark, value in readings.items() if value <= 1} or readings
         return readings
 
-    def _number(self, column: Column, code: int, blank: float | None) -> float:
-        text = column.texts[code].strip()
+    def _number(self, column: Column, text: str, blank: float | None) -> float:
         if not text and blank is not None:
             return blank
         if self._mark and (value := reading(text, self._mark)) is not None:
@@ -103,11 +100,11 @@ class NumberReader:
         readings = self._readings(column, text)
         if len(values := set(readings.values())) == 1:
             return values.pop()
-        row, hint = int(np.argmax(column.codes == code)), "Write a number such as 0.25, 1/4 or 25%."
+        hint = "Write a number such as 0.25, 1/4 or 25%."
         message = f"The {column.title} `{text[:80]}` is not a finite number."
         if values:
             message = f"The {column.title} `{text}` could be {min(values):g} or {max(values):g}."
             hint = "Write it with no thousands separator, and with other than three decimals."
         elif not text:
             message = f"This row has no {column.title}."
-        raise self._sheet.error(row, column, "table-number", message, hint)
+        raise self._sheet.error(column.first_row(text), column, message, hint)

@@ -15,10 +15,11 @@ from mdpspec.formats.common import (
     failure,
     idle_notes,
 )
+from mdpspec.formats.tables.grid import Grid
 from mdpspec.formats.tables.header import Header, candidates, find_header
-from mdpspec.formats.tables.names import look_alikes, numbered
+from mdpspec.formats.tables.names import look_alikes, numbered, refuse_twins
 from mdpspec.formats.tables.numbers import NumberReader, reading
-from mdpspec.formats.tables.sheet import ABSENT, Column, Sheet, cell_span
+from mdpspec.formats.tables.sheet import Column, Sheet
 from mdpspec.limits import Limits
 from mdpspec.model.arrays import Flags, Floats
 from mdpspec.model.assemble import Frame, assemble_edges
@@ -39,8 +40,8 @@ def opened(source: Source, limits: Limits) -> Fixed:
     names, (sources, targets) = numbered(sheet, [columns["state"], columns["next_state"]])
     action_names, actions = table.actions(names, targets)
     edges = Edges(sources, actions, targets, table.weights(), table.rewards())
-    table.refuse_look_alikes(names, edges)
-    notes = (*table.notes(), *idle_notes(names, sources))
+    table.refuse_misspellings(names, action_names, sources)
+    notes = (*table.notes(), *idle_notes(names, sources[edges.probabilities > 0]))
     names, edges, ending_notes = ending(names, edges, table.ends())
     rows: Numbers = np.arange(len(sheet))
     if "probability" not in columns:
@@ -72,11 +73,8 @@ def _table(source: Source, limits: Limits) -> "Table":
         role: column for role, column in zip(header.roles, sheet.columns, strict=True) if role
     }
     for column in columns.values():
-        if ABSENT in column.texts:
-            row = int(np.argmax(column.codes == column.texts.index(ABSENT)))
-            raise sheet.error(
-                row, column, "table-shape", f"This row ends before its {column.title}."
-            )
+        if sheet.lengths[row := int(sheet.lengths.argmin())] <= column.place:
+            raise sheet.error(row, column, f"This row ends before its {column.title}.")
     others = [each for role, each in zip(header.roles, sheet.columns, strict=True) if not role]
     numbers = NumberReader(
         sheet, [columns[role] for role in NUMERIC if role in columns], columns.get("probability")
@@ -85,7 +83,7 @@ def _table(source: Source, limits: Limits) -> "Table":
 
 
 def _header_error(source: Source, header: Header, place: int, message: str) -> SpecError:
-    span = cell_span(source, header.line, header.delimiter, place)
+    span = Grid(header.text, header.delimiter, header.line).span(place)
     return SpecError([Diagnostic("table-header", message, span, USUAL_HEADER)], source)
 
 
@@ -148,10 +146,13 @@ class Table:
     def _counts(self, column: Column) -> Floats:
         counts = self.reader.numbers(column)
         if counts[row := int(counts.argmin())] < 0:
-            raise self.sheet.error(row, column, "table-number", "A count cannot be negative.")
+            raise self.sheet.error(row, column, "A count cannot be negative.")
         return counts
 
     def rewards(self) -> Floats:
+        paying = [self.columns[role] for role in ("reward", "cost") if role in self.columns]
+        if all(column.is_blank.all() for column in paying):
+            raise self._doubt(paying[0], f"The column `{paying[0].title}` is empty.")
         rewards, costs = (
             self.reader.numbers(self.columns[role], blank=0.0) if role in self.columns else 0.0
             for role in ("reward", "cost")
@@ -163,21 +164,23 @@ class Table:
         column = self.columns.get("done")
         if column is None:
             return np.zeros(len(self.sheet), bool)
-        truths = [TRUTHS.get(text.strip().casefold()) for text in column.texts]
+        truths = [TRUTHS.get(text.casefold()) for text in column.texts]
         if None in truths:
-            row = int(np.argmax(column.codes == truths.index(None)))
-            message = f"`{column.title}` must be true or false, not `{column.text(row)[:80]}`."
-            raise self.sheet.error(row, column, "table-cell", message)
-        return column.flags(list(map(bool, truths)))
+            text = column.texts[truths.index(None)]
+            message = f"`{column.title}` must be true or false, not `{text[:80]}`."
+            raise self.sheet.error(column.first_row(text), column, message)
+        return np.array(truths, bool)[column.codes]
 
-    def refuse_look_alikes(self, names: list[str], edges: Edges) -> None:
-        """A misspelt next state would otherwise end the episode."""
-        acts, listed = acting(len(names), edges.sources), np.array(names, object)
-        for name, other in look_alikes(list(listed[~acts]), list(listed[acts])).items():
-            row = int(np.argmax(edges.targets == names.index(name)))
-            message = f"`{name}` never acts, but `{other}` does. Are they one state?"
-            hint = "Spell them alike. If they differ, give this one a row that leads to itself."
-            raise self.sheet.error(row, self.columns["next_state"], "table-cell", message, hint)
+    def refuse_misspellings(self, states: list[str], actions: list[str], sources: Numbers) -> None:
+        """Those that no total would show: in a terminal state, or anywhere in an estimate."""
+        columns, hint = self.columns, "Spell them alike, or else less alike."
+        places = [columns["state"], columns["next_state"]]
+        acts, listed = acting(len(states), sources), np.array(states, object)
+        twins = look_alikes(listed[~acts].tolist(), listed[acts].tolist())
+        refuse_twins(self.sheet, places, twins, f"Only the second acts. {hint}")
+        if "action" in columns and "probability" not in columns:
+            refuse_twins(self.sheet, places, look_alikes(states, states), hint)
+            refuse_twins(self.sheet, [columns["action"]], look_alikes(actions, actions), hint)
 
     def notes(self) -> list[str]:
         notes, roles = [], {*self.columns}
@@ -215,4 +218,4 @@ def _estimated(edges: Edges, action_count: int) -> tuple[Edges, Numbers]:
         weights = np.add.reduceat(edges.probabilities[order], firsts)
         shares = (weights / np.bincount(choices, weights)[choices])[weights > 0]
     rows = order[firsts][weights > 0]
-    return Edges(*(column[rows] for column in edges))._replace(probabilities=shares), rows
+    return edges.at(rows)._replace(probabilities=shares), rows

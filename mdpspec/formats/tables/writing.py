@@ -9,7 +9,7 @@ from mdpspec.diagnostics import MdpspecError
 from mdpspec.formats import encodings
 from mdpspec.formats.common import acting
 from mdpspec.formats.lines import batches, number_texts, texts
-from mdpspec.formats.tables.names import look_alikes, name_in
+from mdpspec.formats.tables.names import SPREADSHEET_ERRORS, look_alikes
 from mdpspec.model.arrays import Flags
 from mdpspec.model.model import Model
 from mdpspec.model.names import END
@@ -23,7 +23,7 @@ def write(model: Model, file: BinaryIO) -> tuple[str, ...]:
     paid = "cost" if model.criterion.minimize else "reward"
     write_rows(file, [["state", "action", "next_state", "probability", paid]])
     for rows in batches(len(edges.targets)):
-        sources, chosen, targets, chances, rewards = (column[rows] for column in edges)
+        sources, chosen, targets, chances, rewards = edges.at(rows)
         names = [states[sources], actions[chosen], states[targets]]
         numbers = [number_texts(chances), number_texts(sign * rewards)]
         write_rows(file, zip(*(column.tolist() for column in [*names, *numbers]), strict=True))
@@ -34,17 +34,20 @@ def write(model: Model, file: BinaryIO) -> tuple[str, ...]:
 
 
 def _cell(name: str) -> str:
-    if not name or name_in(guarded(name)) != name:
+    cell = guarded(name)
+    if not cell or cell != cell.strip() or "\r" in cell or cell in SPREADSHEET_ERRORS:
         raise MdpspecError(
-            f"A table cannot hold the name {name!r}, since it ignores blanks round a cell. "
+            f"A table cannot hold the name {name!r}, which would not read back. "
             "Rename it, or write a `.mdp` or `.npz` file."
         )
-    return guarded(name)
+    return cell
 
 
 def _needing_rows(model: Model) -> Flags:
     """The terminal states that a reader would miss, or take for a misspelling."""
-    names, is_terminal = texts(model.states), model.is_terminal
-    doubtful = look_alikes(list(names[is_terminal]), list(names))
-    is_unreached = ~acting(model.state_count, model.outcome_targets)
-    return is_terminal & (is_unreached | np.isin(names, list(doubtful)))
+    names = texts(model.states)
+    is_reached = acting(model.state_count, model.outcome_targets)
+    is_bare = model.is_terminal & is_reached & (model.terminal_values == 0)
+    doubtful = look_alikes(list(names[is_bare]), list(names[~is_bare]))
+    needs: Flags = ~is_bare | np.array([name in doubtful for name in names], bool)
+    return model.is_terminal & needs
