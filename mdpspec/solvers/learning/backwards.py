@@ -23,7 +23,7 @@ def learn_backwards(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
     table = Table(model, seed, budget.updates, toll, NO_LOOPS)
     has_chance = table.is_uncertain.any()
     sampled = table.is_uncertain if has_chance or not budget.is_exact else ~table.is_uncertain
-    varying = max(np.count_nonzero(sampled), 1)
+    varying = max(int(sampled.sum()), 1)
     draws, latest = fewest_draws(model), None
     while table.budget and (latest is None or sampled.any()):
         affordable = (table.budget // horizon - toll - model.node_count) // varying + 1

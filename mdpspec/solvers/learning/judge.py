@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpspec.model.arrays import Floats
 from mdpspec.model.model import Model
-from mdpspec.policy.evaluation import gaps
+from mdpspec.policy.regret import gaps
 from mdpspec.solvers.answer import Answer
 from mdpspec.solvers.evaluate import ERRORS_IN_A_LOSS, policy_values, shortfall
 from mdpspec.solvers.learning.checkpoint import Checkpoint, progressing

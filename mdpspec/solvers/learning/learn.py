@@ -15,7 +15,7 @@ from mdpspec.solvers.optimize import conclude
 __all__ = ["LEARNERS", "first_stage", "history_of", "learn", "train"]
 
 ALONE = Budget(240_000_000, precision=1e-6, least=30_000_000)
-FIRST_STAGE = Budget(20_000_000, precision=1e-2, least=1_000_000)
+FIRST_STAGE = Budget(30_000_000, precision=1e-2, least=1_000_000)
 # A model this small is solved before Numba would have loaded, so it learns uncompiled too.
 MOST_TINY_OUTCOMES = 5_000
 TINY_FIRST_STAGE = Budget(60_000, precision=1e-2, least=2_000)
