@@ -17,6 +17,7 @@ from mdpspec.solvers.undiscounted.proof import attainable, concluded, floor
 from mdpspec.solvers.undiscounted.search import Search
 
 
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")  # the checks catch what overflows
 def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None = None) -> Answer:
     """Of the policies with the best gain, this finds one with the best bias."""
     process, search = Process.of(model), Search(method, trusted(model, guess))

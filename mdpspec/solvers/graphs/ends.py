@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from mdpspec.kernels import kernel
-from mdpspec.model.arrays import Flags, Indices, owners_of, starts_of
+from mdpspec.model.arrays import Flags, Floats, Indices, owners_of, starts_of
 from mdpspec.model.model import Model
 from mdpspec.solvers.graphs.graph import Graph, graph_of, owning
 from mdpspec.solvers.graphs.strong import NONE, strong_components
@@ -50,6 +50,16 @@ class Components:
     def only(self, model: Model, kept: Flags) -> "Components":
         is_kept = self.spread(kept)
         return _numbered(self.labels, is_kept, self.inside & is_kept[model.choice_states])
+
+
+def bests(labels: Indices, scores: Floats) -> Indices:
+    """For each label from 0 up, the first place of its highest score."""
+    highest = np.full(labels.max(initial=NONE) + 1, -np.inf)
+    np.fmax.at(highest, labels, scores)
+    places = np.flatnonzero(~(scores < highest[labels])).astype(np.int32)
+    firsts = np.full(len(highest), len(labels), np.int32)
+    np.minimum.at(firsts, labels[places], places)
+    return firsts
 
 
 def _numbered(labels: Indices, is_member: Flags, inside: Flags) -> Components:

@@ -9,6 +9,7 @@ from mdpspec.model.expectation import expected
 from mdpspec.solvers.graphs.ends import Components, end_components
 from mdpspec.solvers.graphs.graph import flags_at, owning
 from mdpspec.solvers.graphs.reach import first_best, first_of, toward
+from mdpspec.solvers.rounding import largest
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.equations import MOST_DENSE_UNKNOWNS
 from mdpspec.solvers.undiscounted.gains import Gains, best_gains, swept
@@ -17,7 +18,7 @@ from mdpspec.solvers.undiscounted.search import Search
 
 SCREENING_SWEEPS = (4, 12, 32, 80)
 DOUBT_REDUCTION = 1e-6
-WIDEST_DRIFT = 1e-7  # as a share of the largest reward
+WIDEST_DRIFT = 1e-8  # as a share of the largest reward
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Balance:
     errors: Floats  # of each component's gain
     drifts: Floats  # of each state's bias
     tight: Flags  # the user's choices that may be as good as the best
-    is_beaten: Flags  # the components in which some choice is surely better than the policy's
+    is_doubtful: Flags  # the components where more than rounding is in doubt
 
 
 def survey(process: Process, search: Search) -> Cycles:
@@ -58,7 +59,7 @@ def survey(process: Process, search: Search) -> Cycles:
         mixed, earning, tight = _screened(process, mixed, earning, tight, search)
     if not mixed.count:
         return Cycles(earning, end_components(model, tight), none, none)
-    return _survey_mixed(process, best_gains(process, mixed, search), earning, tight)
+    return _survey_mixed(process, best_gains(process, mixed, search.aside()), earning, tight)
 
 
 def _screened(
@@ -92,7 +93,8 @@ def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags
     model, mixed = process.model, found.ends
     balance = balance_of(found, model.choice_count)
     is_gaining = found.gains > balance.errors
-    is_even = np.abs(found.gains) <= balance.errors
+    is_losing = found.bounds(found.choices[found.is_recurrent])[1] < 0
+    is_even = ~is_losing & (np.abs(found.gains) <= balance.errors)
     earning = np.where(mixed.spread(is_gaining), found.process.original(found.choices), earning)
     tight = np.where(
         mixed.inside, balance.tight & mixed.spread(is_even)[model.choice_states], tight
@@ -103,7 +105,7 @@ def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags
         even,
         found.biases,
         balance.drifts,
-        is_proved=not np.any(balance.is_beaten & ~is_gaining) and _is_sharp(found, balance),
+        is_proved=bool(np.all(is_gaining | is_losing | ~balance.is_doubtful)),
         is_rounded=bool(np.any(process.rewards[even.inside])),
     )
 
@@ -124,19 +126,11 @@ def balance_of(found: Gains, choice_count: int) -> Balance:
         is_taken | (amounts >= -widths),
         ~is_taken & (amounts > widths + 2 * roundings),
     )
+    doubts = drifts + ends.spread(gain_errors)
+    is_vague = ~(doubts <= WIDEST_DRIFT * largest(process.rewards))
     return Balance(
         gain_errors,
         drifts,
         flags_at(process.origins[is_tight], choice_count),
-        ends.holding(owning(process.model, is_better)),
+        ends.holding(is_vague | owning(process.model, is_better)),
     )
-
-
-def _is_sharp(found: Gains, balance: Balance) -> bool:
-    """Whether the doubt is mere rounding, wherever it decides anything."""
-    ends = found.ends
-    scale = np.abs(found.process.rewards).max()
-    doubts = 2 * balance.drifts + ends.spread(balance.errors)
-    gains = ends.spread(found.gains)
-    is_clear = (gains > ends.spread(balance.errors)) | (gains < -2 * doubts.max())
-    return bool(np.all(is_clear | (doubts <= WIDEST_DRIFT * scale)))

@@ -14,21 +14,20 @@ from mdpspec.solvers.restrict import restricted
 
 MOST_STEPS_SHOWN = 6
 
+CAUSES = {
+    1: "going round `{}` gains without limit.",
+    -1: "every policy risks a cycle that loses without limit, such as `{}`.",
+}
 CANCELLED = "Gains and losses that cancel to within rounding are taken to cancel exactly."
 
 
 def infinities(model: Model, choices: Indices, signs: Floats) -> Iterator[str]:
     noun = "cost" if model.criterion.minimize else "reward"
-    for sign, does in ((1, "repeats"), (-1, "cannot be sure to escape cycles such as")):
-        if count := np.count_nonzero(signs == sign):
+    for sign, cause in CAUSES.items():
+        if count := int(np.count_nonzero(signs == sign)):
             value = "infinite" if sign * model.criterion.sign > 0 else "minus infinity"
-            effect = "gains" if sign > 0 else "loses"
             cycle = _cycle(model, choices, signs == sign, sign)
-            who = "the policy may go on to repeat the cycle" if sign > 0 else f"a policy {does}"
-            yield (
-                f"The total {noun} is {value} in {counted(int(count), 'state')}: "
-                f"{who} {cycle}, which {effect} without limit."
-            )
+            yield f"The total {noun} is {value} in {counted(count, 'state')}: {cause.format(cycle)}"
 
 
 def _cycle(model: Model, choices: Indices, among: Flags, sign: int) -> str:
@@ -39,7 +38,7 @@ def _cycle(model: Model, choices: Indices, among: Flags, sign: int) -> str:
         np.argmax(np.where(repeated, sign * chain.expected_rewards, -np.inf))
     ]
     steps = steps_to(chain, flags_at(home, chain.state_count), repeated)
-    state, text = int(home), f"`{model.states[int(home)]}`"
+    state, text = int(home), model.states[int(home)]
     for _ in range(MOST_STEPS_SHOWN):
         action = model.action_name(choices[state])
         state = chain.state_count + int(chain.choice_nodes[chain.choice_starts[state]])
@@ -47,7 +46,7 @@ def _cycle(model: Model, choices: Indices, among: Flags, sign: int) -> str:
             first, last = chain.outcome_starts[state - chain.state_count :][:2]
             targets = chain.outcome_targets[first:last]
             state = int(targets[np.argmin(steps[targets])])
-        text += f" -{action}-> `{model.states[state]}`"
+        text += f" -{action}-> {model.states[state]}"
         if state == home:
             return text
     return f"{text} ..."

@@ -17,6 +17,7 @@ from mdpspec.solvers.undiscounted.proof import attainable, concluded
 from mdpspec.solvers.undiscounted.search import Search
 
 
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")  # the checks catch what overflows
 def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None = None) -> Answer:
     """A total is infinite where the best gain is not 0, and elsewhere it is the best bias."""
     process, search = Process.of(model), Search(method, trusted(model, guess))

@@ -61,7 +61,7 @@ def _weighed(
     """Some choice may lead to an endless gain or to an endless loss, so their sizes matter."""
     model, owners = process.model, process.model.choice_states
     ends = end_components(model)
-    found = best_gains(process, ends, search)
+    found = best_gains(process, ends, search.aside())
     balance = balance_of(found, model.choice_count)
     is_even = ends.holding(cycles.even.labels >= 0)
     end_gains, end_errors = found.gains * ~is_even, balance.errors * ~is_even
@@ -89,7 +89,7 @@ def _weighed(
         choice_signs,
         first_choices(model),
         best_biases(process, shift, search),
-        is_proved=doubt <= WIDEST_EVEN_LOTTERY * largest(gains) and not balance.is_beaten.any(),
+        is_proved=doubt <= WIDEST_EVEN_LOTTERY * largest(gains) and not balance.is_doubtful.any(),
         is_rounded=bool(cancelling.any()),
     )
 

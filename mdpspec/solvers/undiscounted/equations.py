@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpspec.kernels import expect_work
 from mdpspec.model.arrays import Floats, Indices, entries_of
-from mdpspec.solvers.graphs.ends import Components
+from mdpspec.solvers.graphs.ends import Components, bests
 from mdpspec.solvers.rounding import ROUNDOFF, largest
 from mdpspec.solvers.undiscounted.bicgstab import Operator, bicgstab
 from mdpspec.solvers.undiscounted.factors import (
@@ -142,8 +142,7 @@ class Tours(Equations):
         for state in groups.members:
             alone = self._stays * (np.arange(len(self._stays)) == state)
             times[state] = self._toured(alone)[1][groups.labels[state]]
-        order = np.lexsort((-times, groups.labels)).astype(np.int32)
-        return order[np.diff(groups.labels[order], prepend=-1) > 0]
+        return groups.members[bests(groups.labels[groups.members], times[groups.members])]
 
     def evaluate(
         self, rewards: Floats, start: Floats | None = None, reduction: float = 0

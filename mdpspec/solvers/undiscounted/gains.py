@@ -6,9 +6,9 @@ import numpy as np
 
 from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.solvers.backup import Backup, first_choices
-from mdpspec.solvers.graphs.ends import Components
+from mdpspec.solvers.graphs.ends import Components, bests
 from mdpspec.solvers.graphs.graph import flags_at
-from mdpspec.solvers.graphs.reach import arriving, first_best
+from mdpspec.solvers.graphs.reach import arriving, first_best, toward
 from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.equations import Tours
@@ -82,10 +82,15 @@ def _first_policy(process: Process, ends: Components, search: Search) -> tuple[I
     if search.guess is not None:
         guessed = process.adopted(search.guess)
         return np.where(guessed >= 0, guessed, choices), biases
-    if has_options(process.model) and search.most_sweeps:
-        biases = swept(process, ends, biases, search.most_sweeps, search)
-        choices = improved(process, biases, choices)
-    return choices, biases
+    if not has_options(process.model):
+        return choices, biases
+    biases = swept(process, ends, biases, search.most_sweeps, search)
+    choices = improved(process, biases, choices)
+    # A greedy policy can all but trap itself far from the best place, and is then slow to evaluate.
+    scores = (biases + at(process.rewards, choices))[ends.members]
+    goals = flags_at(ends.members[bests(ends.labels[ends.members], scores)], len(choices))
+    heading = toward(process.model, goals, np.ones(len(process.rewards), np.bool_))
+    return np.where(goals, choices, heading), biases
 
 
 def _evaluated(
@@ -114,10 +119,8 @@ def _best_classes(
     """The states of the first class of the highest gain, in each component."""
     closed = np.where(classes.inside, choices, np.int32(-1))
     tours = Tours(Moves.of(process.model, closed), classes, classes, search.grade)
-    gains, labels = tours.evaluate(at(process.rewards, closed))[0], ends.labels[classes.firsts]
-    order = np.lexsort((classes.firsts, -gains, labels))
-    bests = order[np.diff(labels[order], prepend=-1) > 0]
-    return classes.spread(flags_at(bests, classes.count))
+    gains = tours.evaluate(at(process.rewards, closed))[0]
+    return classes.spread(flags_at(bests(ends.labels[classes.firsts], gains), classes.count))
 
 
 def _better(found: Gains, search: Search) -> Indices:

@@ -14,6 +14,7 @@ from mdpspec.solvers.backup import first_choices
 from mdpspec.solvers.graphs.reach import may_reach
 from mdpspec.solvers.rounding import ROUNDOFF, largest
 from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.equations import MOST_DENSE_UNKNOWNS
 from mdpspec.solvers.undiscounted.process import Process, at
 from mdpspec.solvers.undiscounted.search import Search
 from mdpspec.solvers.undiscounted.stopping import rising
@@ -32,6 +33,10 @@ def ceiling(
 
     `choices` must end. Also returns a policy that comes about as high as the bound.
     """
+    if process.model.state_count > MOST_DENSE_UNKNOWNS:
+        offsets = _stretched(process, values, choices)
+        if offsets.max() <= wanted:
+            return offsets, choices
     offsets, raised = _ceiling(process, values, choices, is_even=True)
     if offsets.max() <= wanted:
         return offsets, raised
@@ -54,6 +59,26 @@ def floor(process: Process, values: Floats, choices: Indices, wanted: float) -> 
     return -ceiling(opposite, -values, first_choices(chain.model), wanted)[0]
 
 
+def _stretched(process: Process, values: Floats, choices: Indices) -> Floats:
+    """Where every step pays with one sign, the values count the steps left, and need no solve."""
+    paid = process.rewards[choices[choices >= 0]]
+    if not (np.all(paid < 0) or np.all(paid > 0)):
+        return np.full(len(values), np.inf)
+    amounts, errors, _ = advantages(process, values)
+    distances = np.abs(values - (values.max() if np.all(paid < 0) else values.min()))
+    share = 2 * np.max(amounts + errors, initial=0.0) / np.abs(paid).min(initial=np.inf)
+    offsets = np.where(process.model.is_terminal, 0.0, share * distances)
+    return _checked(process.paying(amounts + errors), offsets)
+
+
+def _checked(excess: Process, offsets: Floats) -> Floats:
+    """The offsets if they cancel the excess advantage of every choice; otherwise infinities."""
+    amounts, errors, _ = advantages(excess, offsets)
+    if np.all(amounts + errors <= 0):
+        return offsets + 4 * ROUNDOFF * np.abs(offsets)
+    return np.full(len(offsets), np.inf)
+
+
 def _ceiling(
     process: Process, values: Floats, choices: Indices, is_even: bool
 ) -> tuple[Floats, Indices]:
@@ -71,9 +96,8 @@ def _ceiling(
     candidates = rising(process.paying(excess.rewards + slack), choices, Search(), is_rough=is_even)
     for raised, offsets in islice(candidates, MOST_CANDIDATES):
         offsets = np.where(process.model.is_terminal, 0.0, offsets if is_even else _coarse(offsets))
-        left = advantages(excess, offsets)
-        if np.all(left.amounts + left.errors <= 0):
-            return offsets + 4 * ROUNDOFF * np.abs(offsets), raised
+        if np.isfinite(offsets := _checked(excess, offsets)).all():
+            return offsets, raised
     return np.full(len(values), np.inf), choices
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mdpspec import progress
-from mdpspec.model.arrays import Floats, Indices
+from mdpspec.kernels import kernel
+from mdpspec.model.arrays import Floats, Indices, Unsigned
 from mdpspec.model.model import Model
-from mdpspec.solvers.graphs.reach import first_best
+from mdpspec.solvers.slices import unsigned
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.equations import Grade
-from mdpspec.solvers.undiscounted.process import Process, at
+from mdpspec.solvers.undiscounted.process import Process
 
 MOST_EVALUATIONS = 10_000
 ROUGH = 1e-3  # what a rough evaluation leaves of the residual
@@ -53,6 +54,18 @@ def improved(process: Process, values: Floats, choices: Indices, least: float = 
     if not has_options(process.model):
         return choices
     amounts, _, widths = advantages(process, values)
-    best = first_best(process.model, amounts - widths)
-    gaps = at(amounts, best) - at(amounts, choices) - at(widths, best) - at(widths, choices)
-    return np.where(gaps > least, best, choices)
+    return _switched(unsigned(process.model.choice_starts), amounts, widths, choices, float(least))
+
+
+@kernel
+def _switched(
+    starts: Unsigned, amounts: Floats, widths: Floats, choices: Indices, least: float
+) -> Indices:
+    better = choices.copy()
+    for state in range(len(choices)):
+        if choices[state] >= 0:
+            best = amounts[choices[state]] + widths[choices[state]] + least
+            for choice in range(starts[state], starts[state + 1]):
+                if amounts[choice] - widths[choice] > best:
+                    better[state], best = choice, amounts[choice] - widths[choice]
+    return better

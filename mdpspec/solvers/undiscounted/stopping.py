@@ -1,15 +1,17 @@
 """Solve a stopping problem: every state can end, and whatever never ends loses without limit."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from mdpspec.model.arrays import Floats, Indices
+from mdpspec.model.model import Model
 from mdpspec.solvers.backup import Backup
 from mdpspec.solvers.chain import policy_rewards
 from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, toward
-from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
+from mdpspec.solvers.rounding import LARGEST_VALUE, ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.equations import Equations
 from mdpspec.solvers.undiscounted.merging import Merged
 from mdpspec.solvers.undiscounted.moves import Moves
@@ -25,18 +27,25 @@ from mdpspec.solvers.undiscounted.search import (
 
 def solve_stopping(merged: Merged, search: Search) -> tuple[Indices, Floats]:
     process, model = merged.process, merged.process.model
-    if search.guess is None:
-        # Staying comes last: from there, word of a better exit would spread a state a round.
-        choices = toward(model, model.is_terminal, ~flags_at(merged.stays, model.choice_count))
-    else:
-        choices = process.adopted(search.guess)
+    is_rough = has_options(model)
+    if search.guess is not None:
+        choices = _ending(model, process.adopted(search.guess))
+        choices, values = deque(rising(process, choices, search, is_rough), maxlen=1)[0]
+        if largest(values) < LARGEST_VALUE:  # a poor guess can take too long to count its steps
+            return choices, values
+    # Staying comes last: from there, word of a better exit would spread a state a round.
+    choices = toward(model, model.is_terminal, ~flags_at(merged.stays, model.choice_count))
+    if len(merged.stays):
+        choices = _ending(model, choices)
+    choices, values = deque(rising(process, choices, search, is_rough), maxlen=1)[0]
+    require_in_range(values)
+    return choices, values
+
+
+def _ending(model: Model, choices: Indices) -> Indices:
+    """A policy that ends. Where `choices` has none it tries the last, which in a loop is to stay."""
     choices = np.where((choices >= 0) | model.is_terminal, choices, model.choice_starts[1:] - 1)
-    if search.guess is not None or len(merged.stays):
-        choices = arriving(model, choices, model.is_terminal)
-    for found in rising(process, choices, search, is_rough=has_options(model)):
-        best = found
-    require_in_range(best[1])
-    return best
+    return arriving(model, choices, model.is_terminal)
 
 
 def rising(

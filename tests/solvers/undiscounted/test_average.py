@@ -16,8 +16,8 @@ def solved(text, method="exact"):
 def test_a_best_cycle_of_period_two(method):
     text = "shore -fish-> shore reward 2\nshore -row-> reef\nreef -row-> shore reward 5"
     solution = solved(text, method)
-    assert dict(solution.values) == pytest.approx(dict(shore=2.5, reef=2.5))
-    assert dict(solution.bias) == pytest.approx(dict(shore=-1.25, reef=1.25))
+    assert dict(solution.values) == pytest.approx({"shore": 2.5, "reef": 2.5})
+    assert dict(solution.bias) == pytest.approx({"shore": -1.25, "reef": 1.25})
     # Fishing once leaves the average as it is, but fishing always does not.
     assert (solution.q["shore"]["fish"], solution.ties["shore"]) == (2.5, [])
 
@@ -32,8 +32,8 @@ fork -venture-> ruin prob 0.5
 farm -work-> farm reward 1
 mine -work-> mine reward 4
 """)
-    assert dict(solution.values) == pytest.approx(dict(ruin=0, fork=2, farm=1, mine=4))
-    assert solution.q["fork"] == pytest.approx(dict(dither=2, settle=1, venture=2))
+    assert dict(solution.values) == pytest.approx({"ruin": 0, "fork": 2, "farm": 1, "mine": 4})
+    assert solution.q["fork"] == pytest.approx({"dither": 2, "settle": 1, "venture": 2})
     assert solution.policy["fork"] == "venture"
 
 

@@ -24,7 +24,9 @@ gate -board-> high
 high -swing-> low reward 1
 low -swing-> high cost 1
 """)
-    assert dict(solution.values) == pytest.approx(dict(home=0, gate=0.5, high=0.5, low=-0.5))
+    assert dict(solution.values) == pytest.approx(
+        {"home": 0, "gate": 0.5, "high": 0.5, "low": -0.5}
+    )
     assert solution.policy["gate"] == "board"
 
 
@@ -53,7 +55,7 @@ mine -leave-> road
 mine -dig-> mine reward 1
 """)
     assert (solution.policy["road"], solution.policy["mine"]) == ("enter", "dig")
-    assert solution.q["road"] == dict(idle=math.inf, quit=50, enter=math.inf)
+    assert solution.q["road"] == {"idle": math.inf, "quit": 50, "enter": math.inf}
     assert "mine -dig-> mine" in " ".join(solution.notes)
 
 
@@ -124,7 +126,7 @@ b -dash-> home prob 1
 b -dash-> pit prob 1e-200
 pit -climb-> pit cost 1
 """)
-    assert solution.q["a"] == dict(dash=-math.inf, walk=-7)
+    assert solution.q["a"] == {"dash": -math.inf, "walk": -7}
 
 
 @pytest.mark.parametrize("exit_chance", [1e-6, 1e-9, 1e-12])
