@@ -58,7 +58,8 @@ def read_built(
     owners = owners_of(choice_starts)
     rewards = criterion.sign * _rewards(built, reward, owners, source) + 0.0
     action_names, actions = _actions(built, choice_starts)
-    start = np.bincount(built.initial_states, minlength=count)
+    start = np.zeros(count)
+    start[built.initial_states if built.labeling.contains_label("init") else []] = 1
     frame = Frame(
         criterion=criterion,
         states=_states(built),

@@ -79,7 +79,7 @@ def _storm_at_work(source: Source) -> Iterator[Path]:
             path = Path(folder, "model")
             path.write_text("\n".join(source.lines), encoding="utf-8", errors="replace")
             yield path
-    except (RuntimeError, stormpy.exceptions.StormError, UnicodeDecodeError) as error:
+    except (RuntimeError, IndexError, stormpy.exceptions.StormError, UnicodeDecodeError) as error:
         raise SpecError([_translated(str(error))], source) from None
     finally:
         developer.set_log_level(level)

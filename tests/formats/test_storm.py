@@ -123,6 +123,19 @@ def test_a_misspelt_option_is_wrong_usage(top, reward, words):
         mdpspec.loads(STAIRS, params={top: 5}, reward=reward, discount=0.9)
 
 
+DRN = "@type: MDP\n@parameters\n\n@reward_models\nr\n@nr_states\n1\n@nr_choices\n1\n@model\n"
+DRN += "state 0 [0]\n\taction a [3]\n\t\t0 : 1\n"
+
+
+def test_a_drn_file_needs_no_start():
+    assert optimal_values(mdpspec.loads(DRN, discount=0.5)) == pytest.approx({"0": 6})
+
+
+@pytest.mark.parametrize(("old", "new"), [("0 : 1", "5 : 1"), ("0 : 1", "0 :"), ("state 0", "")])
+def test_a_broken_drn_file_is_our_own_error(old, new):
+    assert refusal(DRN.replace(old, new), discount=0.5).severity == "error"
+
+
 def test_a_drn_file_that_declares_too_much_is_refused():
-    text = "@type: MDP\n@parameters\n\n@reward_models\nr\n@nr_states\n99999999999\n@model\n"
+    text = DRN.replace("states\n1", "states\n99999999999")
     assert refusal(text, discount=0.9).code == "limit-states"

@@ -82,6 +82,12 @@ def test_a_logged_step_that_is_done_earns_nothing_after_it():
     assert "Columns not used: `episode`." in model.notes
 
 
+def test_a_usual_name_outranks_another():
+    model = table("source,state,action,to,r,payoff,done,terminated\nlab,a,go,a,9,1,yes,no")
+    assert optimal_values(model) == pytest.approx({"a": 2})
+    assert "Columns not used: `source`, `r`, `done`." in model.notes
+
+
 def test_without_actions_each_row_is_a_move():
     model = table("from,to,cost\na,b,1\na,c,5\nb,c,2\n")
     assert optimal_values(model) == pytest.approx({"a": 2, "b": 2, "c": 0})
@@ -135,7 +141,7 @@ def test_other_numbers_settle_the_decimal_mark(rows, reward):
         ("state,choice?!x,to,reward\na,go,a,1", (1, 7), "no column `action`"),
         ("state,action,to,p,gain\na,go,a,1,1", (1, 1), "no column `reward`"),
         ("state,action,after,p,reward\na,go,a,1,1", (1, 1), "no column `next_state`"),
-        ("state,from,to,reward\na,a,a,1", (1, 7), "both"),
+        ("start,from,source,to,reward\na,a,a,1", (1, 12), "both"),
         ("state,action,to,count,reward\na,go,a,-1,1", (2, 8), "negative"),
         ("state,action,to,reward,done\na,go,a,1,perhaps", (2, 10), "true or false"),
         (HEADER, None, "no rows"),

@@ -12,6 +12,8 @@ from mdpspec.model.names import ListedStates, VariableStates
 # A model's probabilities are already rescaled, so only rounding may be left.
 ROUNDING = 4 * np.finfo(float).eps
 
+Claims = Iterator[tuple[object, str]]  # whether each holds, and the fault if it does not
+
 
 def first_fault(model: Model, policies: Sequence[Indices]) -> str | None:
     """Each check relies on those before it, so none runs after the first fault."""
@@ -23,9 +25,6 @@ def first_fault(model: Model, policies: Sequence[Indices]) -> str | None:
         _policies(model, policies),
     ]
     return next((fault for check in checks for holds, fault in check if not holds), None)
-
-
-Claims = Iterator[tuple[object, str]]
 
 
 def _are_starts(starts: Indices, total: int) -> bool:

@@ -1,11 +1,11 @@
 """What an archive holds: a `format` tag, a JSON `header`, and the arrays of the model."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from mdpspec.model.names import Scalar
+from mdpspec.model.names import Scalar, Variable
 
 FAMILY = "mdpspec-model/"
 FORMAT = f"{FAMILY}1"
@@ -42,6 +42,19 @@ class StoredVariable(Part):
     name: Annotated[str, Field(pattern=r"^[^%]+$")]
     domain: Range | tuple[Scalar, ...]
     length: Annotated[int, Field(ge=0)] | None
+
+    @classmethod
+    def of(cls, variable: Variable) -> Self:
+        domain = variable.domain
+        stored = (
+            Range(start=domain.start, stop=domain.stop) if isinstance(domain, range) else domain
+        )
+        return cls(name=variable.name, domain=stored, length=variable.length)
+
+    def restored(self) -> Variable:
+        stored = self.domain
+        domain = range(stored.start, stored.stop) if isinstance(stored, Range) else stored
+        return Variable(self.name, domain, self.length)
 
 
 class RuleStates(Part):

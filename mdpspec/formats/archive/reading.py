@@ -11,21 +11,13 @@ from pydantic import ValidationError
 
 from mdpspec.diagnostics import Source, SpecError, UsageError
 from mdpspec.formats.archive.checks import first_fault
-from mdpspec.formats.archive.layout import ARRAYS, FAMILY, FORMAT, Header, Range, RuleStates
+from mdpspec.formats.archive.layout import ARRAYS, FAMILY, FORMAT, Header, RuleStates
 from mdpspec.formats.archive.members import Arrays, damaged, read_arrays
 from mdpspec.formats.common import Fixed, failure, policy_error, refuse_above
 from mdpspec.limits import Limits
 from mdpspec.model.criterion import Criterion, CriterionChoice
 from mdpspec.model.model import Model
-from mdpspec.model.names import (
-    Action,
-    ListedStates,
-    NumberedStates,
-    States,
-    Variable,
-    VariableStates,
-    composed,
-)
+from mdpspec.model.names import Action, ListedStates, NumberedStates, States, VariableStates
 
 KIND = "a `.npz` model"
 PLAIN_NAMES = [("transitions", "rewards", None), ("P", "R", None), ("Q", "R", "quantecon")]
@@ -122,17 +114,8 @@ def _states(header: Header, arrays: Arrays, source: Source) -> States:
     if described is None:
         return NumberedStates(len(arrays["final_values"]))
     if not isinstance(described, RuleStates):
-        return ListedStates(map(composed, described))
-    variables = [
-        Variable(
-            each.name,
-            range(each.domain.start, each.domain.stop)
-            if isinstance(each.domain, Range)
-            else each.domain,
-            each.length,
-        )
-        for each in described.variables
-    ]
+        return ListedStates(described)
+    variables = [each.restored() for each in described.variables]
     count = sum(1 if variable.length is None else variable.length for variable in variables)
     kinds: list[type[np.generic]] = [np.uint8, np.uint16, np.uint32, np.uint64]
     slots = [_vector(arrays, f"slot_{number}", kinds, source) for number in range(count)]

@@ -5,10 +5,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from mdpspec.formats.archive.layout import ARRAYS, FORMAT, Header, Range, RuleStates, StoredVariable
+from mdpspec.formats.archive.layout import ARRAYS, FORMAT, Header, RuleStates, StoredVariable
 from mdpspec.formats.encodings import named_policies
 from mdpspec.model.model import Model
-from mdpspec.model.names import NumberedStates, States, Variable, VariableStates
+from mdpspec.model.names import NumberedStates, States, VariableStates
 
 
 def write(model: Model, file: BinaryIO) -> tuple[str, ...]:
@@ -34,11 +34,6 @@ def write(model: Model, file: BinaryIO) -> tuple[str, ...]:
 
 def _described(states: States) -> list[str] | RuleStates | None:
     if isinstance(states, VariableStates):
-        return RuleStates(variables=list(map(_stored, states.variables)), has_end=states.has_end)
+        variables = list(map(StoredVariable.of, states.variables))
+        return RuleStates(variables=variables, has_end=states.has_end)
     return None if isinstance(states, NumberedStates) else list(states)
-
-
-def _stored(variable: Variable) -> StoredVariable:
-    domain = variable.domain
-    stored = Range(start=domain.start, stop=domain.stop) if isinstance(domain, range) else domain
-    return StoredVariable(name=variable.name, domain=stored, length=variable.length)

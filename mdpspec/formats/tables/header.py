@@ -19,12 +19,13 @@ SPELLINGS = {
     "next_state": "nextstate to idstateto target next tostate stateto statenext newstate "
     "targetstate destination dest dst successor sprime snext nexts nextobs nextobservation",
     "probability": "probability prob p pr proba chance transitionprobability transitionprob",
-    "count": "count n frequency freq",
+    "count": "count n frequency freq visit occurrence",
     "reward": "reward r payoff profit",
     "cost": "cost",
-    "done": "done terminated terminal isterminal",
+    "done": "terminated done terminal isterminal",
 }
 ROLES = {word: role for role, words in SPELLINGS.items() for word in words.split()}
+USUAL = {words.split()[0] for words in SPELLINGS.values()}
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,21 @@ class Header:
 
     @property
     def roles(self) -> list[str | None]:
-        """A one-letter name has its role only where no column has a full name for it."""
-        roles = list(map(role_of, self.cells))
-        is_full = [len(cell.strip()) > 1 for cell in self.cells]
-        taken = {role for role, full in zip(roles, is_full, strict=True) if full}
-        if taken & {"probability", "count"}:
-            taken |= {"probability", "count"}
+        """A role goes to its usual name before any other, and to a single letter last."""
+        words = list(map(_word, self.cells))
+        ranks = [(word not in USUAL) + (len(word) == 1) for word in words]
+        roles = list(map(ROLES.get, words))
+        best = {role: rank for rank, role in sorted(zip(ranks, map(str, roles), strict=True))[::-1]}
         return [
-            role if full or role not in taken else None
-            for role, full in zip(roles, is_full, strict=True)
+            role if rank == best[str(role)] else None
+            for role, rank in zip(roles, ranks, strict=True)
         ]
 
 
-def role_of(cell: str) -> str | None:
+def _word(cell: str) -> str:
     text = re.sub(r"\([^()]*\)|\[[^][]*\]", "", cell).strip().casefold()
     word = re.sub(r"[\W_]", "", re.sub(r"(?<=\w)['’′]$", "next", text))
-    return ROLES.get(word) or ROLES.get(re.sub(r"ies$", "y", word).removesuffix("s"))
+    return word if word in ROLES else re.sub(r"ies$", "y", word).removesuffix("s")
 
 
 def find_header(text: str) -> Header | None:
@@ -69,5 +69,5 @@ def candidates(text: str) -> Iterator[Header]:
                 cells = next(csv.reader([line[0]], delimiter=delimiter, skipinitialspace=True))
                 header = Header(number, line[0].rstrip("\r\n"), line.end(), delimiter, cells)
                 # Any title has spaces, so they are a delimiter only if each word is a known name.
-                if delimiter != " " or all(role_of(cell) for cell in cells if cell):
+                if delimiter != " " or all(_word(cell) in ROLES for cell in cells if cell):
                     yield header

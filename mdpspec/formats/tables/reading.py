@@ -6,15 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpspec.diagnostics import Diagnostic, Source, SpecError, counted
-from mdpspec.formats.common import (
-    Edges,
-    Fixed,
-    Numbers,
-    acting,
-    ending,
-    failure,
-    idle_notes,
-)
+from mdpspec.formats.common import Edges, Fixed, Numbers, acting, ending, failure, idle_notes
 from mdpspec.formats.tables.grid import Grid
 from mdpspec.formats.tables.header import Header, candidates, find_header
 from mdpspec.formats.tables.names import look_alikes, numbered, refuse_twins
@@ -132,9 +124,8 @@ class Table:
 
     def weights(self) -> Floats:
         if column := self.columns.get("probability"):
-            in_percent = re.search(r"%|percent", column.title, re.I) and "%" not in "".join(
-                column.texts
-            )
+            has_signs = "%" in "".join(column.texts)
+            in_percent = re.search("%|percent", column.title.casefold()) and not has_signs
             return self.reader.numbers(column) / (100 if in_percent else 1)
         if column := self.columns.get("count"):
             return self._counts(column)
@@ -199,9 +190,13 @@ class Table:
 
 
 def _holds_probabilities(column: Column) -> bool:
-    values = [reading(text.replace(",", "."), ".") for text in column.texts]
-    is_fit = all(value is not None and 0 <= value <= 1 for value in values)
-    return is_fit and any(value not in {0, 1} for value in values)
+    has_fraction = False
+    for text in column.texts:
+        value = reading(text.replace(",", "."), ".")
+        if value is None or not 0 <= value <= 1:
+            return False
+        has_fraction |= 0 < value < 1
+    return has_fraction
 
 
 def _estimated(edges: Edges, action_count: int) -> tuple[Edges, Numbers]:
