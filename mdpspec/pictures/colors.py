@@ -63,6 +63,7 @@ class Shading:
     high: float
     ramp: tuple[str, ...]
     noise: float
+    least_digits: int = 3
 
     @staticmethod
     def of(solution: Solution, shown: np.ndarray) -> "Shading":
@@ -82,7 +83,7 @@ class Shading:
         if self.low == self.high:
             return 4
         offset = max(abs(self.low), abs(self.high)) / (self.high - self.low)
-        return min(max(3, 2 + math.ceil(math.log10(offset) + 0.5)), 15)
+        return min(max(self.least_digits, 2 + math.ceil(math.log10(offset) + 0.5)), 15)
 
     def text(self, value: float) -> str:
         """With the decimals of the largest value, unless that would hide a small one."""

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from mdpspec.diagnostics import UsageError
 from mdpspec.model.model import Model
-from mdpspec.model.names import NumberedStates
 from mdpspec.pictures.captions import caption_of
 from mdpspec.pictures.graphs.dot import Drawing, drawing_of
 from mdpspec.pictures.graphs.excerpt import ON_A_PAGE
 from mdpspec.pictures.options import PictureOptions
 from mdpspec.pictures.shapes.board import board_of
+from mdpspec.pictures.shapes.coordinates import is_numbered
 from mdpspec.pictures.shapes.section import Section, section_of
 from mdpspec.policy.solution import Solution
 
@@ -76,4 +76,4 @@ def _is_best_as_a_graph(solution: Solution) -> bool:
         return False  # a graph would show only the first step
     if model.states.variables:
         return model.state_count <= MOST_STATES_BEST_AS_A_GRAPH
-    return is_small or not isinstance(model.states, NumberedStates)
+    return is_small or not is_numbered(model.states, model.state_count)

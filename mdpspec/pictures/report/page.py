@@ -23,7 +23,6 @@ from mdpspec.pictures.options import PictureOptions
 from mdpspec.pictures.report.contents import episodes_of, listed_states, state_records
 from mdpspec.pictures.views import picture_of
 from mdpspec.policy.solution import Solution, Stage
-from mdpspec.solvers.short_rules import find_rules
 
 # Within these, the report finds rules and trains again for its curve without being asked.
 MOST_STATES_FOR_RULES = 300
@@ -127,6 +126,8 @@ def _rules(solution: Solution) -> str:
     """The rules that were asked for, or else those of a small model, if they are short."""
     rules, model = solution.rules, solution.model
     if rules is None and solution.optimal and _is_quick_to_put_in_rules(model):
+        from mdpspec.solvers.short_rules import find_rules
+
         with suppress(MdpspecError):
             found = find_rules(solution)
             rules = found.text if found.optimal and len(found.lines) <= MOST_RULES else None

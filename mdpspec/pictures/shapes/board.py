@@ -62,7 +62,9 @@ def board_of(section: Section, keep_axes: bool = False) -> Board | None:
     choices = entries_of(model.choice_starts, section.states[section.filled])
     moves = _mean_moves(model, x, y, choices)
     actions, kinds = np.unique(model.choice_actions[choices], return_inverse=True)
-    usual = _usual_moves(moves, kinds) if len(actions) <= MOST_ACTIONS else None
+    acting = np.count_nonzero(section.filled & ~section.terminal)
+    are_shared = len(actions) <= MOST_ACTIONS and len(choices) > 0.4 * acting * len(actions)
+    usual = _usual_moves(moves, kinds) if are_shared else None
     meant = np.array([_named_direction(model, action) for action in actions[:MOST_ACTIONS]])
     turn = _orientation(x, y, np.zeros((2, 2)) if usual is None else meant.T @ usual, keep_axes)
     headings = np.full(model.choice_count, STILL, np.int8)

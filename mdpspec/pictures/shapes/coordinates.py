@@ -11,7 +11,7 @@ import numpy as np
 
 from mdpspec.diagnostics import UsageError
 from mdpspec.model.model import Model
-from mdpspec.model.names import Scalar, States, VariableStates, written
+from mdpspec.model.names import END, Scalar, States, VariableStates, written
 
 STATE = "state"
 MOST_JOINED_VALUES = 4096
@@ -54,14 +54,14 @@ def coordinates_of(model: Model) -> list[Coordinate]:
         names = [name for variable in states.variables for name in variable.slot_names]
         columns = zip(names, states.slot_domains, states.positions, strict=True)
         return [Coordinate(name, domain, places, (name,)) for name, domain, places in columns]
-    return _cells(states) or [declared_order(states)]
+    return _named_cells(states) or _numbered_cells(model) or [declared_order(states)]
 
 
 def declared_order(states: States) -> Coordinate:
     return Coordinate(STATE, states, np.arange(len(states)), (STATE,))
 
 
-def _cells(states: States) -> list[Coordinate]:
+def _named_cells(states: States) -> list[Coordinate]:
     """Two coordinates, if all names follow one pattern with two numbers in it."""
     patterns, cells = set(), []
     for name in states:
@@ -78,6 +78,38 @@ def _cells(states: States) -> list[Coordinate]:
         Coordinate(name, range(each.min(), each.max() + 1), each - each.min(), (name,), True)
         for name, each in zip(names, np.array(cells).T, strict=True)
     ]
+
+
+def _numbered_cells(model: Model) -> list[Coordinate]:
+    """Rows and columns, if states are numbered along the rows of a grid, as Gymnasium's are.
+
+    Then nearly every move is by 1 or by the width, and leads to a neighbouring cell.
+    """
+    states = model.states
+    count = len(states) - (states[-1] == END)
+    if not (model.is_flat and is_numbered(states, count)):
+        return []
+    sources = np.repeat(model.choice_states, np.diff(model.outcome_starts))
+    moves = (model.outcome_targets != sources) & (model.outcome_targets < count)
+    sources, targets = sources[moves], model.outcome_targets[moves]
+    gaps = np.abs(targets - sources)
+    width = int(np.bincount(gaps[gaps > 1], minlength=1).argmax())
+    if not width or count % width or count < 3 * width:
+        return []
+    across = (gaps == 1) & (sources // width == targets // width)
+    shares = across.mean(), (gaps == width).mean()
+    if min(shares) < 0.25 or sum(shares) < 0.7 or across.sum() < (gaps == 1).sum():
+        return []
+    rows, columns = np.divmod(np.arange(count), width)
+    return [
+        Coordinate("row", range(count // width), rows, ("row",)),
+        Coordinate("column", range(width), columns, ("column",)),
+    ]
+
+
+def is_numbered(names: Sequence[Scalar], count: int) -> bool:
+    """Whether the first `count` names look like 0, 1, 2 and so on."""
+    return count > 0 and all(names[each] == str(each) for each in (0, count // 2, count - 1))
 
 
 def elements_named(name: str, coordinates: Sequence[Coordinate]) -> list[Coordinate]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpspec.diagnostics import UsageError, counted, did_you_mean
 from mdpspec.model.arrays import Flags, Indices
-from mdpspec.model.names import Scalar, written
+from mdpspec.model.names import Scalar, States, written
 from mdpspec.pictures.captions import label
 from mdpspec.pictures.choices import choices_at
 from mdpspec.pictures.options import PictureOptions
@@ -19,6 +19,7 @@ from mdpspec.pictures.shapes.coordinates import (
     coordinates_of,
     declared_order,
     elements_named,
+    is_numbered,
     joined,
 )
 from mdpspec.pictures.visits import visits
@@ -54,9 +55,8 @@ class Axis:
         values = self.coordinate.values
         if isinstance(values, range):
             return np.asarray(values.start + values.step * self.places)
-        if self.name == STATE and self.coordinate.slots == (STATE,):
-            is_numbered = all(values[place] == str(place) for place in (0, len(values) - 1))
-            return self.places if is_numbered else None
+        if isinstance(values, States):
+            return self.places if is_numbered(values, len(values)) else None
         is_numeric = all(type(value) in (int, float) for value in values)
         return np.array(values)[self.places] if is_numeric else None
 
@@ -129,7 +129,7 @@ def section_of(solution: Solution, options: PictureOptions) -> Section:
 
 def _clock(solution: Solution, coordinates: Sequence[Coordinate]) -> list[Coordinate]:
     """The steps left as a coordinate, under a horizon."""
-    if solution.schedule is None:
+    if solution.schedule is None or len(solution.schedule) == 1:
         return []
     name = STEPS_LEFT
     while any(each.name == name for each in coordinates):
