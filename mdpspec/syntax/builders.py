@@ -6,6 +6,7 @@ each inner rule, and None for what is left out. A block's lines are added later,
 
 from collections.abc import Callable
 from functools import partial
+from sys import intern
 from typing import Any, TypeVar
 
 from mdpspec.diagnostics import Diagnostic, Span
@@ -43,7 +44,9 @@ def _bracketed(_: Span, *parts: object) -> tuple[object, ...]:
 
 
 def _name(span: Span, written: str) -> tree.Name:
-    return filled(tree.Name, {"span": span, "kind": "name", "text": name_text(written, span)})
+    is_plain = written[0] != '"' and written.isascii()
+    text = intern(written if is_plain else name_text(written, span))  # one string for all its uses
+    return filled(tree.Name, {"span": span, "kind": "name", "text": text})
 
 
 def _number(span: Span, written: str) -> tree.Number:
@@ -60,7 +63,9 @@ def _truth(span: Span, word: str) -> tree.Truth:
 
 
 def _unary(span: Span, operator: str, operand: Node) -> tree.Unary:
-    return unchecked(tree.Unary, span, {"operator": operator, "operand": operand})
+    return filled(
+        tree.Unary, {"span": span, "kind": "unary", "operator": operator, "operand": operand}
+    )
 
 
 def _run(node_class: type[N], span: Span, *parts: object) -> N:
@@ -108,13 +113,16 @@ def _arrow(span: Span, written: str) -> tree.Name | None:
 
 
 def _edge(span: Span, sources: object, action: Node, target: Node, *clauses: Any) -> tree.Edge:
-    fields = {"sources": () if sources == "*" else sources, "action": action, "target": target}
+    fields = {
+        "span": span, "kind": "edge", "sources": () if sources == "*" else sources,
+        "action": action, "target": target, "probability": None, "reward": None, "cost": None,
+    }  # fmt: skip
     for at in range(0, len(clauses), 2):
         field = _CLAUSE_FIELDS[clauses[at]]
-        if field in fields:
+        if fields[field] is not None:
             raise Mistake(_repeated_clause(clauses[at], clauses[at + 1].span))
         fields[field] = clauses[at + 1]
-    return unchecked(tree.Edge, span, fields)
+    return filled(tree.Edge, fields)
 
 
 def _repeated_clause(word: str, span: Span) -> Diagnostic:

@@ -79,9 +79,13 @@ def _hint(line: Line, start: Start, place: int, expected: set[str]) -> str:
     before = line.kinds[:place]
     if found == "when" and "TEXT" in expected and "NUMBER" not in expected:
         return 'As the name of a state or action, `when` needs quotes: `"when"`.'
+    if found in {"if", "for"} and before[-1:] == [":"] and not _innermost(before):
+        return f"Only a simple statement can follow a `:`. Indent the `{found}` below it."
+    if _ran_on(line, place):
+        return "The line above ends in a comma, so this one is read as a part of it."
     if found in KEYWORDS and "WORD" in expected and "NUMBER" not in expected and place:
         return f"`{found}` is a reserved word, so choose another name."
-    if "else" in expected:
+    if "else" in expected and "WORD" not in expected:
         return "A choice needs both values: `a if condition else b`."
     if found == "for" and any(kind in OPENING for kind in before):
         return (
@@ -101,6 +105,13 @@ def _hint(line: Line, start: Start, place: int, expected: set[str]) -> str:
     if start == "statement" and "ARROW" in line.kinds:
         return _EDGE
     return _FORMS.get(line.texts[0], _DEFAULT_FORMS[start])
+
+
+def _ran_on(line: Line, place: int) -> bool:
+    """Whether the parser stumbled at the second token after a comma at the end of a line."""
+    if place < 2 or line.kinds[place - 2] != "," or _innermost(line.kinds[:place]):
+        return False
+    return line.spans[place - 2].line < line.spans[place - 1].line
 
 
 def _is_cut(line: Line, place: int) -> bool:

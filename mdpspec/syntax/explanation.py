@@ -32,6 +32,7 @@ def explain(line: Line, start: Start, stumble: Stumble, source: Source) -> Diagn
     mends = sorted(_mends(line, start, place, source), key=lambda mend: not mend.is_whole)
     return (
         _unclosed_quote(line, place)
+        or _invisible(line, place)
         or _out_of_place(line, start)
         or next((mend.diagnostic for mend in mends if mend.is_whole), None)
         or _unclosed_bracket(line, place, start)
@@ -90,7 +91,7 @@ def _edits(line: Line, place: int, code: str, number: int) -> Iterator[tuple[Rep
 
 
 _MISSPELT = Repair(
-    "keyword", "", "", "`{found}` is not the word for this.", "Did you mean `{fix}`?"
+    "keyword", "", "", "`{found}` is not the keyword for this.", "Did you mean `{fix}`?"
 )
 
 
@@ -154,13 +155,19 @@ def _unclosed_bracket(line: Line, place: int, start: Start) -> Diagnostic | None
 def _out_of_place(line: Line, start: Start) -> Diagnostic | None:
     """A sound statement where none of its kind can stand."""
     is_setting = start == "statement" and line.kinds[1:2] == ["="]
-    if start == "expression" or is_setting or len(line.kinds) > MOST_REPAIRED_TOKENS:
+    is_policy_arrow = start == "policy_line" and "ARROW" in line.kinds
+    if start == "expression" or is_setting or is_policy_arrow:
         return None
     for other in get_args(Start)[:2]:
         if isinstance(shape_of(line, other), Shape):
             home, hint = _HOMES[other]
             return Diagnostic("misplaced-statement", f"This line belongs {home}.", line.span, hint)
     return None
+
+
+def _invisible(line: Line, place: int) -> Diagnostic | None:
+    found = _stray(line, place)
+    return found if found and found.code == "invisible-character" else None
 
 
 def _stray(line: Line, place: int) -> Diagnostic | None:
@@ -178,7 +185,7 @@ def _stray(line: Line, place: int) -> Diagnostic | None:
     described = f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
     if not char.isprintable():
         message = f"There is an invisible character here: {described}."
-        return Diagnostic("stray-character", message, span, "Remove it.", replacement="")
+        return Diagnostic("invisible-character", message, span, "Remove it.", replacement="")
     message = (
         f"The character `{char}`{'' if char.isascii() else f' ({described})'} has no meaning here."
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, pairwise
 
-from mdpspec.diagnostics import LINE_END, Source
+from mdpspec.diagnostics import LINE_END, Source, display_width
 from mdpspec.limits import DEFAULT_LIMITS, Limits
 from mdpspec.memory import collector_paused
 from mdpspec.syntax import tree
@@ -33,6 +33,7 @@ class _Row:
     level: int
     cells: tuple[str, ...]
     comment: str = ""
+    hang: int | None = None  # further spaces before a line that goes on with a statement
 
 
 def format_text(text: str, name: str = "<text>", *, limits: Limits = DEFAULT_LIMITS) -> str:
@@ -65,16 +66,18 @@ class _Spacer:
     """Joins tokens. Only the tree can tell a sign from a subtraction, or a name from a keyword."""
 
     def __init__(self, statement: tree.Node) -> None:
-        self.names, self.signs = set(), set()
+        self.names: set[tuple[int, int]] = set()
+        self.signs: set[tuple[int, int]] = set()
         for node in statement.walk():
             if isinstance(node, tree.Name):
                 self.names.add(node.place[:2])
             elif isinstance(node, tree.Unary) and node.operator != "not":
                 self.signs.add(node.place[:2])
 
-    def joined(self, line: Line, places: range | list[int]) -> str:
+    def pieces(self, line: Line, places: range | list[int]) -> list[str]:
+        """Each token's text, after the space that goes before it."""
         gaps = ["", *("" if self._touch(line, at) else " " for at in places[1:])]
-        return "".join(gap + line.texts[at] for gap, at in zip(gaps, places, strict=True))
+        return [gap + line.texts[at] for gap, at in zip(gaps, places, strict=True)]
 
     def _touch(self, line: Line, at: int) -> bool:
         """Whether token number `at` follows the one before it without a space."""
@@ -93,25 +96,26 @@ class _Spacer:
             if kind in _CLAUSES and line.spans[at][:2] not in self.names
         ]
         head, *clauses = (range(*ends) for ends in pairwise([0, *starts, len(line.kinds)]))
-        cells = {line.kinds[clause[0]]: self.joined(line, clause) for clause in clauses}
-        return self.joined(line, head), *(cells.get(word, "") for word in _CLAUSES)
+        cells = {line.kinds[clause[0]]: "".join(self.pieces(line, clause)) for clause in clauses}
+        payoff = " ".join(cells[word] for word in ("reward", "cost") if word in cells)
+        return "".join(self.pieces(line, head)), cells.get("prob", ""), payoff
 
 
 def _statement_rows(line: Line, level: int, spacer: _Spacer) -> Iterator[_Row]:
-    """A line that goes on is indented once more than the one that opened its bracket."""
-    openers: list[int] = []  # the level of the row on which each open bracket stands
+    """A line that goes on lines up after its bracket, or is indented if that ends its own line."""
+    hangs: list[tuple[int, int]] = []  # for each open bracket, that of its content and its closer
     for number, run in groupby(range(len(line.kinds)), key=lambda at: line.spans[at].line):
         places = list(run)
-        if openers:
-            own = openers[-1] + (line.kinds[places[0]] not in CLOSING)
-        else:
-            own = level + (places[0] > 0)
-        yield _Row(number, own, (spacer.joined(line, places),))
-        for at in places:
+        is_closer = line.kinds[places[0]] in CLOSING
+        hang = column = hangs[-1][is_closer] if hangs else len(INDENT) * (places[0] > 0)
+        pieces = spacer.pieces(line, places)
+        for at, piece in zip(places, pieces, strict=True):
+            column += display_width(piece)
             if line.kinds[at] in OPENING:
-                openers.append(own)
+                hangs.append((hang + len(INDENT) if at == places[-1] else column, hang))
             elif line.kinds[at] in CLOSING:
-                openers.pop()
+                hangs.pop()
+        yield _Row(number, level, ("".join(pieces),), hang=hang if places[0] else None)
 
 
 def _with_comments(
@@ -124,11 +128,13 @@ def _with_comments(
         while waiting and (number := waiting[0].place.line) < row.number:
             own = _margin(source, number)
             level = max(sum(margin <= own for margin in margins) - 1, row.level)
-            yield _Row(number, level, (), f"#{waiting.popleft().text}")
+            level = level if row.hang is None else row.level
+            yield _Row(number, level, (), f"#{waiting.popleft().text}", row.hang)
         if waiting and waiting[0].place.line == row.number:
             row.comment = f"#{waiting.popleft().text}"
         if row.cells:
-            margins[row.level :] = [_margin(source, row.number)]
+            if row.hang is None:
+                margins[row.level :] = [_margin(source, row.number)]
             yield row
 
 
@@ -155,4 +161,5 @@ def _laid_out(rows: Iterable[_Row]) -> Iterator[str]:
             if row.cells[1:]:
                 yield next(edges)
             else:
-                yield INDENT * row.level + "  ".join(filter(None, [*row.cells, row.comment]))
+                margin = INDENT * row.level + " " * (row.hang or 0)
+                yield margin + "  ".join(filter(None, [*row.cells, row.comment]))

@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 import unicodedata
 
 from mdpspec.diagnostics import Diagnostic, Span
@@ -21,7 +20,7 @@ def name_text(written: str, span: Span) -> str:
     """A word, or what stands between quotes, in the form in which names are compared."""
     if written[0] == '"':
         written = _unescaped(written, span) if "\\" in written else written[1:-1]
-    return sys.intern(unicodedata.normalize("NFC", written))  # a name's many uses share one string
+    return unicodedata.normalize("NFC", written)
 
 
 def _unescaped(written: str, span: Span) -> str:

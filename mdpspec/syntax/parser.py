@@ -111,34 +111,32 @@ class _Reader:
 
     def parsed(self, line: Line, start: Start) -> Parsed:
         try:
-            if line.depth:
-                self._check_depth(line, line.depth, "Brackets")
+            if line.depth > self.limits.nesting:
+                raise self._too_deep(line, line.depth, "Brackets")
             shape = shape_of(line, start)
             if isinstance(shape, Stumble):
                 from mdpspec.syntax.explanation import explain  # sound files never pay for it
 
                 raise Mistake(explain(line, start, shape, self.source))
-            self._check_depth(line, shape.depth, "The parts of this statement")
+            if shape.depth > self.limits.nesting:
+                raise self._too_deep(line, shape.depth, "The parts of this statement")
             return Parsed(line, shape.build(line), shape.depth)
         except Mistake as mistake:
             self.mistakes.append(mistake.diagnostic)
             return Parsed(line, None)
 
-    def _check_depth(self, line: Line, depth: int, what: str) -> None:
-        if depth > self.limits.nesting:
-            cause = f"{what} are nested {depth:,} deep."
-            raise Mistake(self.limits.refusal("nesting", cause, line.span))
+    def _too_deep(self, line: Line, depth: int, what: str) -> Mistake:
+        cause = f"{what} are nested {depth:,} deep."
+        return Mistake(self.limits.refusal("nesting", cause, line.span))
 
     def _nested(self, group: list[Parsed]) -> Node | None:
         levels, mistakes = levels_of(group)
         self.mistakes += mistakes
-        try:
-            for parsed, level in zip(group, levels, strict=True):
-                # Each level of a body is two of the tree: an `If` and its `Branch`.
-                self._check_depth(parsed.line, 2 * level + parsed.depth, "Blocks and expressions")
-        except Mistake as mistake:
-            self.mistakes.append(mistake.diagnostic)
-            return None
+        for (line, _, own), level in zip(group, levels, strict=True):
+            # Each level of a body is two of the tree: an `If` and its `Branch`.
+            if (depth := 2 * level + own) > self.limits.nesting:
+                self.mistakes.append(self._too_deep(line, depth, "Blocks and values").diagnostic)
+                return None
         return nest(group, levels, [] if mistakes else self.mistakes)
 
 

@@ -88,8 +88,7 @@ def _rows(node: Node, level: int) -> Iterator[_Row]:
 def _edge_cells(edge: tree.Edge) -> tuple[str, ...]:
     arrow = f"-{quoted(edge.action.text)}->" if edge.action else "->"
     head = f"{_labels(edge.sources) or '*'} {arrow} {quoted(edge.target.text)}"
-    clauses = {"prob": edge.probability, "reward": edge.reward, "cost": edge.cost}
-    return head, *(_after(keyword, value).lstrip() for keyword, value in clauses.items())
+    return head, _after("prob", edge.probability).lstrip(), _payoff(edge).lstrip()
 
 
 def _labels(names: Iterable[tree.Name]) -> str:
@@ -100,7 +99,7 @@ def _after(keyword: str, value: Node | None) -> str:
     return "" if value is None else f" {keyword} {expression_text(value)}"
 
 
-def _payoff(node: tree.Terminal | tree.TerminalWhen | tree.Final) -> str:
+def _payoff(node: tree.Edge | tree.Terminal | tree.TerminalWhen | tree.Final) -> str:
     return _after("reward", node.reward) + _after("cost", node.cost)
 
 

@@ -84,7 +84,7 @@ OTHER_SIGNS = {
 OTHER_WORDS = {
     "discount": "gamma|γ|beta|β|discount[ _-]?(?:factor|rate)",
     "states": "state|nodes?",
-    "actions": "action",
+    "actions": "action(?=[^(]*,)",
     "start": "init|initial(?:[ _]states?)?|starts?(?:[ _]states?| at| in)|begin",
     "terminal": "terminal[ _]states?|final(?:[ _]states?)?|end|goals?|absorbing",
     "param": "parameter|const|constant",
@@ -94,7 +94,7 @@ OTHER_WORDS = {
     "reward": "r|pays?|payoff|gain|return",
     "cost": "c|penalty",
     "when": "if|where|requires?",
-    "if": "when|where",
+    "if": r"(?<![^\s])(?:when|where)(?=.*:)",
     "elif": "else +if|elseif|elsif",
     "else": "otherwise",
     "end": "stop|done|terminate|terminal|return|exit",
@@ -127,7 +127,10 @@ def _arrow(match: re.Match[str]) -> str:
 
 
 _QUOTE_IT = "A name that is not one word or a run of digits needs quotes: `{fix}`."
-_BEFORE_LABEL = r"(?:^\s*+(?:(?:states|actions|start|terminal|action|policy)\s+)?+|[>,]\s*+)"
+_BEFORE_LABEL = (
+    r"(?:^\s*+(?:(?:states|actions|start|terminal|policy)\s++|action\s++(?!.*\()|(?=.*->))"
+    r"|(?:->|,)\s*+)"
+)
 _AFTER_LABEL = r"(?=\s*(?:[,:]|$)|\s+(?:-\S*>|(?:prob|reward|cost|when)\b))"
 _NO_CLAUSE = r"(?!(?:prob|reward|cost|when)\b|-\S*>)"
 
@@ -152,12 +155,14 @@ REPAIRS = [
     Repair("number", rf"[$€£¥] ?({NUMBER})", r"\1", "`{found}` has a currency sign."),
     Repair("number", rf"({NUMBER}) ?[$€£¥]", r"\1", "`{found}` has a currency sign."),
     Repair("setting-sign", rf"\b({SETTINGS})\s*(?::=|[:=])\s*(?=\S)", r"\1 ",
-           "`{found}` has a sign too many: `{fix}` takes its value without `:` or `=`.",
+           "`{found}` is not how it is written: no `:` or `=` follows `{fix}`.",
            "Write `{fix}`, a space and the value."),
     Repair("arrow", r"(?<![^\s,])(?P<name>[^\s,\"<>-]+-[^\s,\"<>-]+)->", r'"\g<name>" ->',
            "`{found}` can be read in two ways.",
            "For a name with a hyphen, use quotes: `{fix}`. "
            "For a state and an action, put a space before the first `-`.", sure=False),
+    Repair("arrow", r"(?<=[^\s-])->", _arrow,
+           "An arrow needs a space before it.", "Write `a -> b` or `a -go-> b`."),
     Repair("arrow", rf"{DASH}++\s*+[(\[]?(?P<name>\w+|\"[^\"]*\")[)\]]?\s*{DASH}*(?:>+|[→⟶➔➜⇒])",
            _arrow,
            "`{found}` is not how an arrow is written.",
@@ -176,13 +181,15 @@ REPAIRS = [
            "A value is given with `=`, not `{found}`."),
     Repair("assignment", r"(?<![=!<>:])=(?![=<>])", "==",
            "`=` gives a value; it does not compare.", "To compare, write `==`."),
-    Repair("operator", r"&&?|\|\|?|[=!]==|=[<>]|<>|[/~]=|!(?!=)|\^|\.\.\.|\b(?:is not|is|mod|div|to)\b",
+    Repair("operator",
+           r"&&?|\|\|?|[=!]==|=[<>]|<>|[/~]=|!(?!=)|\^|\.\.\.|\b(?:is not|is|mod|div|to)\b",
            _other_sign, "`{found}` is not an operator here."),
     Repair("semicolon", r";+\s*$", "", "A statement needs no `;` at its end.", "Remove it."),
     Repair("trailing-comma", r",\s*$", "",
            "This line ends in a comma, so the statement has not ended.",
            "Remove the comma, or finish the list."),
-    Repair("stray-comma", r"[,;](?=\s*(?:prob|reward|cost)\b)", lambda match: _spaced(match, "")[:1],
+    Repair("stray-comma", r"[,;](?=\s*(?:prob|reward|cost)\b)",
+           lambda match: " " * match.string[match.end()].isalpha(),
            "Only spaces stand between the parts of a statement, not `{found}`.", "Remove it."),
     Repair("objective", r"\b(maximize\s+(?:average\s+)?)cost\b", r"\1reward",
            "`{found}` is not an objective.",
@@ -196,7 +203,7 @@ REPAIRS = [
         Repair("keyword", rf"(?i)(?<![\w\"-])(?:{others})(?![\w\"'])(?:\s*[:=](?=\s*\S))?"
                if word in SETTINGS.split("|") else rf"(?i)\b(?:{others})\b",
                lambda match, word=word: _spaced(match, word),  # type: ignore[misc]
-               "`{found}` is not the word for this.", "Did you mean `{fix}`?")
+               "`{found}` is not the keyword for this.", "Did you mean `{fix}`?")
         for word, others in OTHER_WORDS.items()
     ),
     Repair("missing-colon", r"\s*(?P<at>\bthen|\bdo|\{)\s*$", ":",
