@@ -69,7 +69,10 @@ def steps_to(model: Model, goals: Flags, allowed: Flags) -> Indices:
     The states come first, then the chance nodes.
     """
     steps = np.full(model.state_count + model.node_count, UNREACHED, np.int32)
-    followed = np.ones(len(model.outcome_targets), np.bool_)
+    # In one layer, the nodes of other choices can be left out, which saves much memory.
+    used = np.full(model.node_count, len(model.layer_starts) > 2)
+    used[model.choice_nodes[allowed]] = True
+    followed = np.repeat(used, np.diff(model.outcome_starts))
     _search(
         *_reverse(model.choice_starts, model.choice_nodes, allowed, model.node_count),
         *_reverse(model.outcome_starts, model.outcome_targets, followed, len(steps)),

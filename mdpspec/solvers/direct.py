@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mdpspec.model.arrays import Floats, owners_of
+from mdpspec.model.arrays import Flags, Floats, owners_of
 from mdpspec.solvers.chain import Chain
 from mdpspec.threads import interruptibly
 
@@ -40,9 +40,25 @@ def _dense(chain: Chain, constants: Floats) -> Floats:
 def _sparse(chain: Chain, constants: Floats) -> Floats:
     from scipy.sparse.linalg import splu
 
-    matrix = _matrix(chain).tocsc()
-    # The diagonal dominates, so pivoting would only add fill.
-    return interruptibly(lambda: splu(matrix, diag_pivot_thresh=0.0).solve(constants))
+    matrix = _matrix(chain)
+    # Minimum degree leaves half the fill of COLAMD, but takes quadratic time over a hub.
+    has_hub = _hubs(abs(matrix) + abs(matrix.T)).any()
+
+    def solve() -> Floats:  # the diagonal dominates, so pivoting would only add fill
+        factors = splu(
+            matrix.tocsc(),
+            permc_spec="COLAMD" if has_hub else "MMD_AT_PLUS_A",
+            diag_pivot_thresh=0.0,
+            options={"SymmetricMode": not has_hub},
+        )
+        return factors.solve(constants)
+
+    return interruptibly(solve)
+
+
+def _hubs(links: "csr_array") -> Flags:
+    degrees = np.diff(links.indptr)
+    return np.greater_equal(degrees, max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
 
 
 def _matrix(chain: Chain) -> "csr_array":
@@ -62,8 +78,7 @@ def elimination_cost(chain: Chain) -> float:
 
     matrix = _matrix(chain)
     links = abs(matrix) + abs(matrix.T)
-    degrees = np.diff(links.indptr)
-    kept = np.flatnonzero(degrees < max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
+    kept = np.flatnonzero(~_hubs(links))
     links = links[kept][:, kept]
     places = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
     widths = places - np.minimum.reduceat(places[links.indices], links.indptr[:-1])

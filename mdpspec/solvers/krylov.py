@@ -21,6 +21,8 @@ MOST_GROWTH = 1e9
 # Where nothing ends, adding this much of the mean to each equation removes the slowest mode, which
 # is the same in all states. The solution is then off by a known constant.
 DEFLATION = 0.5
+# The usual shadow, the first residual, breaks down once the residual has drifted to other states.
+_SCATTER = np.arange(1, 4094) ** 2 * 0.6180339887498949 % 1
 
 
 @kernel
@@ -144,17 +146,20 @@ class Krylov:
         self._values[:] = 0.0
         _solve_earlier(*self._earlier, 0.0, given, self._values, target, given)
         goal = reduction * largest(target)
+        del given
         with np.errstate(all="ignore"):  # a breakdown shows as a residual that is not finite
             solution, steps, size = self._bicgstab(target, goal, most_steps)
         level = self._deflation * _solve_later(*self._later, solution, self._values)
         shift = level / self._stopping if level else 0.0
         return (self._values[: len(residual)] + shift) * unit, steps, size <= goal
 
-    def _bicgstab(self, shadow: Floats, goal: float, most_steps: int) -> tuple[Floats, int, float]:
-        residual, direction = shadow.copy(), shadow.copy()
+    def _bicgstab(
+        self, residual: Floats, goal: float, most_steps: int
+    ) -> tuple[Floats, int, float]:
+        shadow, direction = np.resize(_SCATTER, len(residual)), residual.copy()
         solution, image, turned = (np.zeros(len(shadow)) for _ in range(3))
-        best, least = shadow.copy(), largest(shadow)  # a sweep each way, should nothing beat it
-        overlap, steps = np.square(shadow).sum(), 0
+        best, least = residual.copy(), largest(residual)  # a sweep each way, should nothing beat it
+        overlap, steps = (shadow * residual).sum(), 0
         while steps < most_steps and least > goal:
             length = overlap / self._apply(direction, image, shadow)[0]
             residual -= np.multiply(image, length, out=turned)

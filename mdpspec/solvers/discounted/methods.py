@@ -30,6 +30,7 @@ MOST_OUTCOMES_A_SPARSE_STATE = 100
 SLOW_ITERATIONS_OF_A_DENSE_MODEL = 10  # before sweeps, which cost it more than they usually save
 SLOW_ITERATIONS_BEFORE_RENUMBERING = 16
 OUTCOMES_A_SLOW_ITERATION = 500_000  # a huge model waits longer, as the copy takes much memory
+NOISE_OF_AN_EVALUATION = 16  # times that of a backup
 FIRST_PATIENCE = 40  # steps of one evaluation
 PATIENCE_WITH_A_FINAL_POLICY = 4
 
@@ -100,7 +101,8 @@ def exact(search: Search, accuracy: float) -> None:
     directions = pace.first_directions()
     while not search.is_exhausted and headway.stalls < 2 * MOST_STALLS:
         last_residual, residual = residual, largest(search.improve(*directions))
-        if (was_evaluated and not search.changed) or residual <= search.reachable(accuracy):
+        is_noise = not search.changed or residual <= NOISE_OF_AN_EVALUATION * search.reachable(0.0)
+        if (was_evaluated and is_noise) or residual <= search.reachable(accuracy):
             return
         headway.record(search.values, residual)
         is_slow = residual > SLOWEST_PROGRESS * last_residual
@@ -162,12 +164,11 @@ class _Pace:
             return ()
         search.chain.follow(search.choices)
         directions = search.chain.leaning()
-        if search.iterations % ITERATIONS_BETWEEN_LOOKS_BACK == 0:
-            directions = BOTH_WAYS
         if len(directions) == 1 and search.changed > SETTLED_SHARE * len(search.values):
             search.sweep_policy(SWEEPS_OF_A_LEANING_POLICY, *directions)
-            return directions
-        return directions if self.evaluate(accuracy, REDUCTION) else BOTH_WAYS
+        elif not self.evaluate(accuracy, REDUCTION):
+            return BOTH_WAYS
+        return directions if search.iterations % ITERATIONS_BETWEEN_LOOKS_BACK else BOTH_WAYS
 
     def _can_sweep(self) -> bool:
         self._search.merge_layers()
