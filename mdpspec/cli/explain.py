@@ -51,7 +51,8 @@ def _print(model: Model, found: Explanation, shown: tuple[Option, ...]) -> None:
     horizon = model.criterion.horizon
     when = f", with {counted(horizon, 'step')} left" if horizon else ""
     say(describe_model(model) + "\n")
-    say(printable(f"In `{found.state}`{when}, the {value_name(model)} is {number(found.value)}."))
+    worth = f"Expected {value_name(model)} from `{found.state}`{when}: {number(found.value)}"
+    say(printable(worth))
     say(printable(found.verdict))
     if not shown:
         return

@@ -25,6 +25,7 @@ from mdpspec.solvers.frequencies import choice_frequencies, node_rows
 from mdpspec.threads import interruptibly
 
 NEGLIGIBLE = 1e-9  # as a flow, or as a reduced cost with rewards scaled to 1
+WIDEST_RANGE = 1e6
 INFEASIBLE = 2
 OPTIONS = {"dual_feasibility_tolerance": 1e-10}
 
@@ -68,6 +69,12 @@ def _actions_changed(own: Answer, answer: Answer) -> int:
     moved = np.flatnonzero(own.choices != answer.choices)
     losing = gaps(answer.state_values, own.state_values)[moved] > 2 * answer.tolerance
     return int(np.count_nonzero(losing | ~answer.tied[own.choices[moved]]))
+
+
+def _scale(rewards: Floats) -> float:
+    """HiGHS's tolerances are absolute, and one huge penalty must not hide all other rewards."""
+    sizes = np.abs(rewards[rewards != 0])
+    return max(float(np.median(sizes)), float(sizes.max()) / WIDEST_RANGE) if len(sizes) else 1.0
 
 
 @dataclass
@@ -156,11 +163,12 @@ class _Program:
         circles = sparse.hstack([sparse.csr_array((height, width)), self.balance])
         matrix = sparse.vstack([sparse.hstack([self.balance, self.leaving]), circles], format="csc")
         sources = np.pad(self._units(), (0, height))
-        scale = np.abs(model.expected_rewards).max() or 1.0
         earned = np.pad(self._by_column(model.expected_rewards), (width, 0))
         first = self._maximized(earned, matrix, sources)
         gains = np.zeros(model.state_count)
-        gains[self.acting] = -scale * first.eqlin.marginals[: len(self.acting)]
+        gains[self.acting] = (
+            -_scale(model.expected_rewards) * first.eqlin.marginals[: len(self.acting)]
+        )
         kept = np.flatnonzero((first.lower.marginals <= NEGLIGIBLE) | (first.x > 0))
         above = np.pad(self._by_column(self._rewards() - gains[model.choice_states]), (0, width))
         flows = np.zeros(2 * width)
@@ -178,8 +186,7 @@ class _Program:
         return model.expected_rewards + model.criterion.discount * endings
 
     def _by_column(self, rewards: Floats) -> Floats:
-        scaled = rewards / (np.abs(rewards).max() or 1.0)
-        return np.pad(scaled, (0, self.model.node_count))
+        return np.pad(rewards / _scale(rewards), (0, self.model.node_count))
 
     def _units(self) -> Floats:
         return np.pad(np.ones(len(self.acting)), (0, self.model.node_count))

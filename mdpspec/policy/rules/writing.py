@@ -16,9 +16,7 @@ from mdpspec.syntax.printer import quoted
 
 WIDEST_JOINED = 72
 MOST_COMPARED = 8
-RESERVED = frozenset(
-    ["if", "elif", "else", "for", "in", "and", "or", "not", "when", "true", "false", "bool"]
-)
+RESERVED = re.compile("if|elif|else|for|in|and|or|not|when|true|false|bool")
 QUOTED_TEXT = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 MIRRORED = {"<=": ">=", ">=": "<=", "==": "=="}
 
@@ -113,8 +111,8 @@ class Writer:
         if not isinstance(value, str):
             return written(value)
         text = json.dumps(value, ensure_ascii=not value.isprintable())
-        is_bare = value.isidentifier() and value not in RESERVED and text not in self._quoted
-        return value if is_bare else text
+        is_word = value.isidentifier() and not RESERVED.fullmatch(value)
+        return value if is_word and text not in self._quoted else text
 
 
 def _united(boxes: Sequence[Box]) -> list[Box]:
