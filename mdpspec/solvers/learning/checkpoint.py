@@ -8,6 +8,7 @@ from mdpspec.model.arrays import Flags, Floats, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.answer import Estimate
 from mdpspec.solvers.approach import with_progress
+from mdpspec.solvers.learning.free_loops import pays_nothing
 from mdpspec.solvers.lookahead import Lookahead
 from mdpspec.solvers.ties import rank
 
@@ -34,11 +35,17 @@ def greedy(model: Model, table: Floats, updates: int) -> Checkpoint:
 
 
 def progressing(model: Model, learned: Checkpoint) -> Checkpoint:
-    """At discount 1 a value is earned only by moving on: to an end, or else to a state worth 0."""
+    """At discount 1 a value is earned only by moving on, so ties are broken towards an end.
+
+    Where there is none to reach, they go to a state that pays something, or that is worth 0.
+    """
     if model.criterion.kind != "total":
         return learned
-    choices = learned.choices
-    for goals in model.is_terminal, model.is_terminal | (learned.state_values == 0):
+    from mdpspec.solvers.graphs.reach import first_of
+
+    paying = first_of(model, learned.tied & ~pays_nothing(model))
+    choices = np.where(paying >= 0, paying, learned.choices)
+    for goals in model.is_terminal, model.is_terminal | (paying >= 0) | (learned.state_values == 0):
         choices = with_progress(model, choices, learned.tied, goals)
     return replace(learned, choices=choices)
 

@@ -6,7 +6,8 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress, product, takewhile
 from numbers import Integral
@@ -21,7 +22,7 @@ from mdpspec.model.model import Model
 from mdpspec.solvers.learning.history import COMPARISON_EXTENSIONS, write_history
 from mdpspec.solvers.learning.judge import Judge, Record, is_optimal
 from mdpspec.solvers.learning.learn import train
-from mdpspec.solvers.learning.settings import LEARNERS, ONLY_FOR, Settings
+from mdpspec.solvers.learning.settings import LEARNERS, Settings
 from mdpspec.solvers.solve import as_model, check_request
 from mdpspec.solvers.tolerance import default_tolerance
 
@@ -160,21 +161,26 @@ def _settings_by_method(
     model: Model, methods: str | Sequence[str] | None, settings: Settings
 ) -> dict[str, Settings]:
     """Refuse what does not fit before any run starts."""
-    if not methods:
-        methods = [
-            each for each in LEARNERS if each != "monte-carlo" or not model.criterion.average
-        ]
-    methods = [methods] if isinstance(methods, str) else methods
+    methods = [methods] if isinstance(methods, str) else methods or _fitting(model, settings)
     settings.check_fit(*methods)
     chosen = {}
     for method in methods:
         if method not in LEARNERS:
             hint = did_you_mean(str(method), LEARNERS, f"They are: {', '.join(LEARNERS)}.")
             raise UsageError(f"`{method}` is not one of the learners. {hint}")
-        foreign: dict[str, Any] = {name: None for name in ONLY_FOR if ONLY_FOR[name] != method}
-        chosen[method] = replace(settings, **foreign)
+        chosen[method] = settings.taken_by(method)
         train(model, method, 0, chosen[method])
     return chosen
+
+
+def _fitting(model: Model, settings: Settings) -> Sequence[str]:
+    """The learners that take this model; if none does, all, so that the first says why."""
+    fitting = []
+    for method in LEARNERS:
+        with suppress(UsageError):
+            train(model, method, 0, settings.taken_by(method))
+            fitting.append(method)
+    return fitting or LEARNERS
 
 
 def _run(

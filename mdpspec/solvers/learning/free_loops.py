@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpspec.model.arrays import Floats, Indices
+from mdpspec.model.arrays import Flags, Floats, Indices
 from mdpspec.model.expectation import expected
 from mdpspec.model.model import Model
 
@@ -23,15 +23,20 @@ class FreeLoops(NamedTuple):
 NO_LOOPS = FreeLoops(*np.zeros((3, 0), np.int32))
 
 
+def pays_nothing(model: Model) -> Flags:
+    """The choices none of whose outcomes has a reward."""
+    is_free = np.equal(model.choice_rewards, 0)
+    if len(model.outcome_rewards) and is_free.any():
+        is_free &= expected(model, np.zeros(model.state_count), np.abs(model.outcome_rewards)) == 0
+    return is_free
+
+
 def free_loops(model: Model) -> FreeLoops:
     if model.criterion.kind != "total":
         return NO_LOOPS
     from mdpspec.solvers.graphs.ends import end_components
 
-    is_free = model.choice_rewards == 0
-    if len(model.outcome_rewards) and is_free.any():
-        is_free &= expected(model, np.zeros(model.state_count), np.abs(model.outcome_rewards)) == 0
-    loops = end_components(model, is_free)
+    loops = end_components(model, pays_nothing(model))
     choices = np.flatnonzero(loops.inside).astype(np.int32)
     return FreeLoops(choices, loops.members, loops.firsts[loops.labels[loops.members]])
 

@@ -4,13 +4,15 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from mdpspec.diagnostics import MdpspecError
 from mdpspec.model.model import Model
 from mdpspec.policy.solution import Solution, Stage
 from mdpspec.solvers.learning.backwards import learn_backwards
 from mdpspec.solvers.learning.checkpoint import Checkpoint, progressing
 from mdpspec.solvers.learning.rounds import Budget, learn_in_rounds
-from mdpspec.solvers.learning.settings import LEARNERS, Q_LEARNING, Settings
+from mdpspec.solvers.learning.settings import LARGEST_REWARD, LEARNERS, Q_LEARNING, Settings
 from mdpspec.solvers.optimize import conclude
+from mdpspec.solvers.rounding import largest
 
 __all__ = ["LEARNERS", "first_stage", "history_of", "learn", "train"]
 
@@ -34,9 +36,9 @@ def learn(model: Model, method: str, seed: int, tolerance: float, settings: Sett
 
 
 def first_stage(model: Model, seed: int, settings: Settings) -> tuple[Checkpoint, Stage] | None:
-    """Q-learning on a small budget, unchecked. None if there is nothing to learn."""
+    """Q-learning on a small budget, unchecked. None if it has no table to fill."""
     settings.check_fit(Q_LEARNING)
-    if not model.choice_count:
+    if not model.choice_count or _may_overflow(model):
         return None
     [last] = deque(train(model, None, seed, settings), maxlen=1)
     return progressing(model, last), _stage(Q_LEARNING, last)
@@ -56,6 +58,11 @@ def train(model: Model, method: str | None, seed: int, settings: Settings) -> It
 
     A learner that does not fit is refused at once, before the first is asked for.
     """
+    if _may_overflow(model):
+        raise MdpspecError(
+            f"A reward of this model passes {LARGEST_REWARD:g}, so a Q-table could overflow. "
+            "Give the rewards in a larger unit."
+        )
     budget, method = ALONE if method else _first_budget(model), method or Q_LEARNING
     if settings.walks_episodes(method):
         from mdpspec.solvers.learning.episodes import learn_in_episodes
@@ -65,6 +72,11 @@ def train(model: Model, method: str | None, seed: int, settings: Settings) -> It
         budget = Budget(int(settings.updates), is_exact=True)
     learner = learn_in_rounds if model.criterion.horizon is None else learn_backwards
     return learner(model, seed, budget)
+
+
+def _may_overflow(model: Model) -> bool:
+    paid = model.choice_rewards, model.outcome_rewards, model.final_values
+    return max(map(largest, paid)) > LARGEST_REWARD
 
 
 def _first_budget(model: Model) -> Budget:

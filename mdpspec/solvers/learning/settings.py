@@ -1,7 +1,7 @@
 """What a user may ask of a learner, and which learner takes what."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import cast
 
@@ -34,7 +34,7 @@ ONLY_FOR = {"lambda_": "q-lambda", "planning_steps": "dyna-q"}
 
 LARGEST_COUNT = 10**15
 MOST_TRACED = 100_000
-LARGEST_INITIAL_Q = 1e300
+LARGEST_REWARD = 1e270
 
 _Range = tuple[str, Callable[[float], bool]]
 
@@ -56,7 +56,7 @@ _RANGES: dict[str, _Range] = {
     "epsilon": _SHARE,
     "alpha_decay": _POSITIVE_SHARE,
     "epsilon_decay": _POSITIVE_SHARE,
-    "initial_q": ("a finite number", lambda value: abs(value) <= LARGEST_INITIAL_Q),
+    "initial_q": ("a finite number", lambda value: abs(value) <= LARGEST_REWARD),
     "lambda_": _SHARE,
     "planning_steps": _whole(0),
     "trace": _whole(1, MOST_TRACED),
@@ -99,6 +99,10 @@ class Settings:
 
     def walks_episodes(self, method: str) -> bool:
         return method != Q_LEARNING or bool(self.given.keys() - {"updates"})
+
+    def taken_by(self, method: str) -> "Settings":
+        """These without the settings that belong to another learner."""
+        return replace(self, **{name: None for name in ONLY_FOR if ONLY_FOR[name] != method})
 
     def check_fit(self, *methods: str) -> None:
         """Refuse a setting that none of these learners takes."""

@@ -133,6 +133,28 @@ def test_the_gambler_never_stakes_nothing():
     assert solution.values(capital=8) == pytest.approx(0.4, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("edges", "policy"),
+    [
+        ("a -out-> z cost 1", ["idle", "idle"]),
+        ("b -out-> z reward 4 prob 0.3\nb -out-> z cost 1 prob 0.7", ["on", "out"]),
+        ("a -out-> z reward 50\nb -dig-> b reward 1", ["on", "dig"]),
+    ],
+)
+def test_a_free_loop_is_left_only_for_something_better(edges, policy):
+    loop = "discount 1\nterminal z\na -idle-> a\na -on-> b\nb -idle-> b\nb -back-> a\n"
+    solution = mdpspec.solve(mdpspec.loads(loop + edges), "q-learning", updates=20_000)
+    assert [solution.policy["a"], solution.policy["b"]] == policy
+    assert solution.optimal
+
+
+def test_rewards_that_could_overflow_the_table_are_left_to_exact_steps():
+    model = mdpspec.loads("discount 0.5\na -x-> a reward 1e280")
+    assert mdpspec.solve(model).start_value == pytest.approx(2e280)
+    with pytest.raises(mdpspec.MdpspecError, match="larger unit"):
+        mdpspec.solve(model, "q-learning")
+
+
 def test_a_discount_near_one_needs_no_long_wait():
     model = mdpspec.loads("discount 0.999999\na -x-> a reward 1\na -y-> a reward 2")
     assert mdpspec.solve(model, "q-learning", updates=100).values["a"] == pytest.approx(2e6)
