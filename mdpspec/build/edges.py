@@ -90,8 +90,8 @@ class _Drawing:
                 self.found.append(Diagnostic("duplicate-name", message, name.span, "Keep one."))
 
     def _reward(self, line: tree.Edge | tree.Terminal) -> float:
-        reward = line.reward and self.header.number(line.reward)
-        cost = line.cost and self.header.number(line.cost)
+        reward = line.reward and self.header.number(line.reward, is_chance=False)
+        cost = line.cost and self.header.number(line.cost, is_chance=False)
         return (reward or 0.0) - (cost or 0.0)
 
     def _draw_states(self) -> None:
