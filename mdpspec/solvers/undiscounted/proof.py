@@ -5,13 +5,14 @@ search for such a vector is not trusted: a bound stands only once that inequalit
 at every choice, with all rounding counted against it.
 """
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from mdpspec.model.arrays import Floats, Indices
 from mdpspec.solvers.backup import first_choices
-from mdpspec.solvers.graphs.reach import may_reach
+from mdpspec.solvers.graphs.reach import first_best, may_reach
 from mdpspec.solvers.rounding import ROUNDOFF, largest
 from mdpspec.solvers.undiscounted.advantages import advantages
 from mdpspec.solvers.undiscounted.equations import MOST_DENSE_UNKNOWNS
@@ -20,7 +21,10 @@ from mdpspec.solvers.undiscounted.search import Search
 from mdpspec.solvers.undiscounted.stopping import rising
 
 MOST_CANDIDATES = 60
-COARSE_BITS = 44
+USELESS_BOUND = 1e3  # times the largest value
+COARSE_BITS = 42
+MOST_CLIMBS, MOST_CLIMBING_WORK = 2_000, 200_000_000
+SHARES_OF_SLACK = (1.0, 1e-6)  # much is quick to solve for; little gives a tighter bound
 SLACK_A_RESIDUAL = 1e-5
 # No tolerance is widened beyond this share of the largest value.
 WIDEST_TOLERANCE = 2.0**-36
@@ -33,17 +37,27 @@ def ceiling(
 
     `choices` must end. Also returns a policy that comes about as high as the bound.
     """
-    if process.model.state_count > MOST_DENSE_UNKNOWNS:
-        offsets = _stretched(process, values, choices)
+    offsets, raised = np.full(len(values), np.inf), choices
+    for found, policy in _ceilings(process, values, choices):
+        if found.max() < offsets.max():
+            raised = policy
+        offsets = np.minimum(offsets, found)
         if offsets.max() <= wanted:
-            return offsets, choices
-    offsets, raised = _ceiling(process, values, choices, is_even=True)
-    if offsets.max() <= wanted:
-        return offsets, raised
-    coarse = np.where(process.model.is_terminal, values, _coarse(values))
-    sharper, other = _ceiling(process, coarse, choices, is_even=False)
-    sharper += coarse - values
-    return np.minimum(offsets, sharper), other if sharper.max() < offsets.max() else raised
+            break
+    return offsets, raised
+
+
+def _ceilings(
+    process: Process, values: Floats, choices: Indices
+) -> Iterator[tuple[Floats, Indices]]:
+    """Proved offsets by ever more costly means."""
+    if process.model.state_count > MOST_DENSE_UNKNOWNS:
+        yield _stretched(process, values, choices), choices
+    for share in SHARES_OF_SLACK:
+        offsets, raised = _solved(process, values, choices, share)
+        yield offsets, raised
+    if not offsets.max() <= WIDEST_TOLERANCE / 4 * largest(values):
+        yield _climbed(process, values), choices
 
 
 def floor(process: Process, values: Floats, choices: Indices, wanted: float) -> Floats:
@@ -79,26 +93,42 @@ def _checked(excess: Process, offsets: Floats) -> Floats:
     return np.full(len(offsets), np.inf)
 
 
-def _ceiling(
-    process: Process, values: Floats, choices: Indices, is_even: bool
+def _solved(
+    process: Process, values: Floats, choices: Indices, share: float
 ) -> tuple[Floats, Indices]:
-    """The offsets are the values of a problem that pays each advantage, and a little slack.
-
-    Even slack suits an iterative solve. Slack in proportion to each choice's own rounding is
-    nothing on a plateau of equal values, where a policy may linger for very long.
-    """
+    """The offsets are the values of a problem that pays each advantage, and a little slack."""
     amounts, errors, _ = advantages(process, values)
-    slack = errors
-    if is_even:
-        residual = largest(at(amounts, choices))
-        slack = errors + max(largest(at(errors, choices)), SLACK_A_RESIDUAL * residual)
+    slack = share * max(
+        largest(at(errors, choices)), SLACK_A_RESIDUAL * largest(at(amounts, choices))
+    )
     excess = process.paying(amounts + errors)
-    candidates = rising(process.paying(excess.rewards + slack), choices, Search(), is_rough=is_even)
-    for raised, offsets in islice(candidates, MOST_CANDIDATES):
-        offsets = np.where(process.model.is_terminal, 0.0, offsets if is_even else _coarse(offsets))
-        if np.isfinite(offsets := _checked(excess, offsets)).all():
+    generous = process.paying(excess.rewards + errors + slack)
+    for raised, offsets in islice(rising(generous, choices, Search(), True), MOST_CANDIDATES):
+        if not largest(offsets) <= USELESS_BOUND * (largest(values) + largest(process.rewards)):
+            break
+        offsets = _checked(excess, np.where(process.model.is_terminal, 0.0, offsets))
+        if np.isfinite(offsets).all():
             return offsets, raised
     return np.full(len(values), np.inf), choices
+
+
+def _climbed(process: Process, values: Floats) -> Floats:
+    """Raise the values on a coarse grid until no choice has an advantage.
+
+    Slack adds up without end where a policy can linger on a plateau of nearly equal values. Here
+    they become exactly equal, and a move among them has no rounding to allow for.
+    """
+    model = process.model
+    heights = np.where(model.is_terminal, values, _coarse(values))
+    for _ in range(min(MOST_CLIMBS, MOST_CLIMBING_WORK // max(model.stored_outcomes, 1))):
+        amounts, errors, _ = advantages(process, heights)
+        worst = first_best(model, np.where(amounts + errors <= 0, -np.inf, amounts + errors))
+        if np.all(amounts + errors <= 0):
+            return (heights - values) + 2 * ROUNDOFF * np.abs(heights - values)
+        raised = _coarse(heights + at(amounts + errors, worst))
+        least = heights + np.abs(np.spacing(heights)) * 2.0 ** (53 - COARSE_BITS)
+        heights = np.where(worst >= 0, np.maximum(raised, least), heights)
+    return np.full(len(values), np.inf)
 
 
 def _coarse(numbers: Floats) -> Floats:

@@ -43,7 +43,7 @@ def solve_stopping(merged: Merged, search: Search) -> tuple[Indices, Floats]:
 
 
 def _ending(model: Model, choices: Indices) -> Indices:
-    """A policy that ends. Where `choices` has none it tries the last, which in a loop is to stay."""
+    """A policy that ends. A state without a choice tries its last, which in a loop is to stay."""
     choices = np.where((choices >= 0) | model.is_terminal, choices, model.choice_starts[1:] - 1)
     return arriving(model, choices, model.is_terminal)
 
