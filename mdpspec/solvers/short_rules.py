@@ -55,7 +55,23 @@ def find_rules(solution: Solution, max_rules: int | None = None) -> Rules:
     finder = _Finder(solution)
     if not isinstance(solution.model.states, VariableStates):
         return finder.by_state(max_rules)
-    return finder.shortest() if max_rules is None else finder.within(max_rules)
+    if max_rules is None:
+        return finder.shortest()
+    return finder.exact_within(max_rules) or finder.short(max_rules)
+
+
+def optimal_rules(solution: Solution, most_lines: int) -> Rules | None:
+    """An optimal block of at most so many lines, if one is found. Quicker than `find_rules`."""
+    model = solution.model
+    acting = np.count_nonzero(~model.is_terminal)
+    has_variables = isinstance(model.states, VariableStates)
+    if not (solution.optimal and acting and (has_variables or acting <= most_lines)):
+        return None
+    if np.count_nonzero(solution.choices >= 0) < acting:
+        return None
+    finder = _Finder(solution)
+    rules = finder.exact_within(most_lines) if has_variables else finder.by_state(None)
+    return rules if rules and rules.optimal else None
 
 
 class _Finder:
@@ -105,13 +121,11 @@ class _Finder:
         if rules := self._exact(MOST_LINES):
             return rules
         caveat = f"No exact block of up to {MOST_LINES:,} lines was found."
-        return replace(self._short(LINES_INSTEAD), caveat=caveat)
+        return replace(self.short(LINES_INSTEAD), caveat=caveat)
 
-    def within(self, count: int) -> Rules:
+    def exact_within(self, count: int) -> Rules | None:
         exact = self._exact(LINES_A_TEXT_LINE * count)
-        if exact and len(exact.lines) <= count:
-            return exact
-        return self._short(count)
+        return exact if exact and len(exact.lines) <= count else None
 
     def _exact(self, most_lines: int) -> Rules | None:
         """Rules that do as well as the target. Where ties let them down, ties are given up."""
@@ -138,7 +152,7 @@ class _Finder:
         slack = optimum.tolerance * (1 - criterion.discount) / 4
         return self.regrets <= min(slack, 2 * (optimum.error_bound or 0.0))
 
-    def _short(self, count: int) -> Rules:
+    def short(self, count: int) -> Rules:
         found = list(self._fits(count))
         if not found:
             raise MdpspecError(
