@@ -96,7 +96,7 @@ def mdpsolver(table: Table, attempt: Attempt) -> None:
         attempt(f"MPI, {update}", solve, lambda _, model=model: model.getValueVector())
 
 
-def storm(table: Table, attempt: Attempt) -> None:
+def storm_model(table: Table) -> Any:
     import stormpy
 
     entries, models = table.transitions.tocoo(), stormpy.models
@@ -110,7 +110,13 @@ def storm(table: Table, attempt: Attempt) -> None:
     labels.add_label_to_state("init", 0)
     rewards = models.SparseRewardModel[float](None, table.rewards.tolist())
     parts = models.SparseModelComponents[float](builder.build(), labels, {"reward": rewards})
-    model = models.SparseMdp[float](parts)
+    return models.SparseMdp[float](parts)
+
+
+def storm(table: Table, attempt: Attempt) -> None:
+    import stormpy
+
+    model = storm_model(table)
     goal = stormpy.parse_property(f"Rmax=? [Cdiscount={table.discount}]")
     for name, environment in [
         ("plain", stormpy.Environment()),

@@ -165,9 +165,7 @@ class Backup:
             return self._nodes
         return Nodes(model, np.flatnonzero(contending).astype(np.uint32))
 
-    def sweep(
-        self, values: Floats, choices: Indices, order: Unsigned | None = None, *, backward: bool
-    ) -> tuple[Floats, Indices]:
+    def sweep(self, values: Floats, choices: Indices, *, backward: bool) -> tuple[Floats, Indices]:
         """Back up the states in turn, each from the latest values, with self-loops solved out.
 
         A state with choice -1 keeps its value. At discount 1, a choice that only loops is worth

@@ -21,6 +21,7 @@ from mdpspec.solvers.ties import TIE_WIDTH
 from mdpspec.solvers.tolerance import DEFAULT_TOLERANCE
 
 MOST_OUTCOMES_OF_A_SMALL_MODEL = 20_000
+MOST_OUTCOMES_WITH_ROOM_TO_SPARE = 50_000_000
 MOST_REFINEMENTS = 40
 
 FAINT = 0.01  # of the largest value
@@ -90,6 +91,8 @@ def _find(
 
 def _checked(model: Model, search: Search, tolerance: float, original: Proof | None) -> Proof:
     search.forget("backup")
+    if model.stored_outcomes > MOST_OUTCOMES_WITH_ROOM_TO_SPARE:
+        search.forget("chain")
     values = search.found_values()
     require_in_range(values)
     scale = _scale(model, values if original is None else original.values)
