@@ -85,12 +85,17 @@ def _cases(context: Context, value: Value) -> OneOf:
     return value if isinstance(value, OneOf) else OneOf([value], graph.zero, graph.zero)
 
 
+def is_map(value: Value) -> bool:
+    options = value.options if isinstance(value, OneOf) else [value]
+    return all(isinstance(option, Map) for option in options)
+
+
 def index(context: Context, container: Value, key: Scalar, span: Span | None) -> Value:
     cases = _cases(context, container)
     if all(isinstance(each, Items) and not each.is_set for each in cases.options):
         rows = [each.items for each in cases.options if isinstance(each, Items)]
         return _item(context, cases, rows, scalar(key, span, NUMBER), span)
-    if all(isinstance(each, Map) for each in cases.options):
+    if is_map(cases):
         found = [_entry(context, m, key, span) for m in cases.options if isinstance(m, Map)]
         return choose(context, cases.index, found, cases.fault, span)
     hint = "Only arrays, lists, maps and quoted text take `[...]`."
@@ -114,6 +119,9 @@ def _item(
     context: Context, cases: OneOf, rows: list[list[Value]], key: Scalar, span: Span | None
 ) -> Value:
     graph = context.graph
+    is_fixed = len(rows) == 1 and key.term.is_constant and cases.fault is key.fault is graph.zero
+    if is_fixed and key.term.whole and 0 <= key.term.low < len(rows[0]):
+        return rows[0][int(key.term.low)]
     lengths = tuple(float(len(row)) for row in rows)
     place = place_in(context, key, graph.look_up(cases.index, lengths), span)
     width = int(max(lengths))

@@ -22,7 +22,7 @@ from mdpspec.build.lowering.values import (
 from mdpspec.diagnostics import did_you_mean
 from mdpspec.syntax import tree
 
-# A name that stands for None had a mistake in its definition. `x'` is bound under that name.
+# A name that stands for None had a mistake in its definition.
 Bindings = dict[str, Value | None]
 
 
@@ -40,6 +40,8 @@ class Expressions:
         self.context = context
         self.bound: Bindings = {}
         self.declared: set[str] = set()  # variables and action parameters, which have domains
+        # In a body: a variable's next value, or if possible just one item of it.
+        self.next_value: Callable[[str, int | None], Value | None] = lambda name, item: None
         self._outer, self._function = outer, function
 
     def scalar(self, node: tree.Expression, kind: Kind | None = None) -> Scalar:
@@ -54,15 +56,10 @@ class Expressions:
         return lowered
 
     def _name(self, node: tree.Name) -> Value:
-        return self._bound(node.text) if node.text in self.bound else self._outer(node)
+        return _sound(self.bound[node.text]) if node.text in self.bound else self._outer(node)
 
     def _next(self, node: tree.Next) -> Value:
-        return self._bound(f"{node.name.text}'")
-
-    def _bound(self, name: str) -> Value:
-        if (value := self.bound.get(name)) is None:
-            raise MistakeError
-        return value
+        return _sound(self.next_value(node.name.text, None))
 
     def _number(self, node: tree.Number) -> Value:
         return self.context.number(node.value)
@@ -180,8 +177,13 @@ class Expressions:
         raise MistakeError
 
     def _index(self, node: tree.Index) -> Value:
-        container = self.value(node.container)
-        return containers.index(self.context, container, self.scalar(node.index), node.span)
+        key = self.scalar(node.index)
+        is_fixed = key.kind == NUMBER and key.term.is_constant and key.term.whole
+        if isinstance(node.container, tree.Next) and is_fixed and key.fault.high == 0:
+            item = self.next_value(node.container.name.text, int(key.term.low))
+            if item is not None:
+                return item
+        return containers.index(self.context, self.value(node.container), key, node.span)
 
     def _call(self, node: tree.Call) -> Value:
         name, given = node.function.text, len(node.arguments)
@@ -220,6 +222,12 @@ class Expressions:
                 yield operators.logic(self.context, "and", present, self.condition(condition))
         finally:
             self.bound.pop(node.variable.text, None)
+
+
+def _sound(value: Value | None) -> Value:
+    if value is None:
+        raise MistakeError
+    return value
 
 
 def _least_steps(node: tree.Node) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,13 +57,15 @@ class Term:
         return self.whole and self.low >= 0 and self.high <= 1
 
 
-def below(roots: Iterable[Term], lowest_level: int = -1) -> list[Term]:
-    """The roots and all that they are made of, from a level up, each after its operands."""
-    waiting = [root for root in roots if root.level >= lowest_level]
+def below(roots: Iterable[Term], lowest_level: int = -1, known: Container[Term] = ()) -> list[Term]:
+    """The roots and all that they are made of, from a level up, each after its operands.
+    What is `known` is neither listed nor entered.
+    """
+    waiting = [root for root in roots if root.level >= lowest_level and root not in known]
     seen = set(waiting)
     while waiting:
         for operand in waiting.pop().operands:
-            if operand not in seen and operand.level >= lowest_level:
+            if operand not in seen and operand.level >= lowest_level and operand not in known:
                 seen.add(operand)
                 waiting.append(operand)
     return sorted(seen, key=lambda term: term.age)
