@@ -92,9 +92,11 @@ def _earning_without_loss(process: Process, harmless: Flags) -> Indices:
 def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags) -> Cycles:
     model, mixed = process.model, found.ends
     balance = balance_of(found, model.choice_count)
-    is_gaining = found.gains > balance.errors
-    is_losing = found.bounds(found.choices[found.is_recurrent])[1] < 0
-    is_even = ~is_losing & (np.abs(found.gains) <= balance.errors)
+    lows, highs = found.bounds(found.choices[found.is_recurrent])
+    # A gain that comes from very rare moves is too small for those bounds, but not for its errors.
+    is_gaining, is_losing = (lows > 0) | (found.gains > balance.errors), highs < 0
+    is_clear = is_losing | (lows > 0) | (is_gaining & found.tours.is_direct)
+    is_even = ~is_losing & ~is_gaining & (np.abs(found.gains) <= balance.errors)
     earning = np.where(mixed.spread(is_gaining), found.process.original(found.choices), earning)
     tight = np.where(
         mixed.inside, balance.tight & mixed.spread(is_even)[model.choice_states], tight
@@ -105,7 +107,7 @@ def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags
         even,
         found.biases,
         balance.drifts,
-        is_proved=bool(np.all(is_gaining | is_losing | ~balance.is_doubtful)),
+        is_proved=bool(np.all(is_clear | ~balance.is_doubtful)),
         is_rounded=bool(np.any(process.rewards[even.inside])),
     )
 
@@ -122,10 +124,8 @@ def balance_of(found: Gains, choice_count: int) -> Balance:
     drifts = np.abs(found.tours.totals(doubts, reduction=DOUBT_REDUCTION))
     widths = errors + (ends.spread(gain_errors) + drifts)[owners] + expected(process.model, drifts)
     is_taken = flags_at(found.choices, len(amounts))
-    is_tight, is_better = (
-        is_taken | (amounts >= -widths),
-        ~is_taken & (amounts > widths + 2 * roundings),
-    )
+    is_tight = is_taken | (amounts >= -widths)
+    is_better = ~is_taken & (amounts > widths + 2 * roundings)
     doubts = drifts + ends.spread(gain_errors)
     is_vague = ~(doubts <= WIDEST_DRIFT * largest(process.rewards))
     return Balance(

@@ -9,12 +9,14 @@ from mdpspec.solvers.answer import Answer, Estimate
 from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.rounding import largest
 from mdpspec.solvers.total.cycles import survey
+from mdpspec.solvers.total.level import WIDEST_MISS, level_choices
 from mdpspec.solvers.total.notes import CANCELLED, infinities
 from mdpspec.solvers.total.prospects import prospects
 from mdpspec.solvers.undiscounted.guess import trusted
 from mdpspec.solvers.undiscounted.process import Process
 from mdpspec.solvers.undiscounted.proof import attainable, concluded
 from mdpspec.solvers.undiscounted.search import Search
+from mdpspec.solvers.undiscounted.settling import Proved, Settled
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # the checks catch what overflows
@@ -24,7 +26,7 @@ def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None
     cycles = survey(process, search)
     found = prospects(process, cycles, search)
     settled, signs = found.settled, found.state_signs
-    policy, lows, highs = settled.proved(tolerance)
+    (policy, lows, highs), is_levelled = _proved(model, settled, tolerance)
     is_finite, values = signs == 0, settled.values.copy()
     values[is_finite], error_bound, loss_bound = concluded(
         values[is_finite], lows[is_finite], highs[is_finite]
@@ -36,9 +38,9 @@ def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None
     owner_signs = signs[model.choice_states]
     tied = flags_at(settled.process.origins[policy.tied], model.choice_count)
     scale = max(largest(values[is_finite]), largest(process.rewards))
-    notes = [*infinities(model, choices, signs)] + [CANCELLED] * (
-        cycles.is_rounded or found.is_rounded
-    )
+    notes = list(infinities(model, choices, signs))
+    if cycles.is_rounded or found.is_rounded or is_levelled:
+        notes.append(CANCELLED)
     return Answer(
         choices=choices,
         state_values=_limits(values, signs),
@@ -50,6 +52,18 @@ def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None
         work=search.work,
         notes=tuple(notes),
     )
+
+
+def _proved(model: Model, settled: Settled, tolerance: float) -> tuple[Proved, bool]:
+    """The bounds, and whether they take the rewards of level choices to cancel exactly."""
+    plain, values = settled.proved(tolerance), settled.values
+    reached = attainable(tolerance, largest(values), plain.gap)
+    if plain.gap <= reached or not (level := level_choices(model, values)).any():
+        return plain, False
+    other = settled.proved(tolerance, level)
+    slip = WIDEST_MISS * (largest(values) + largest(model.expected_rewards))
+    other = Proved(other.policy, other.lows - slip, other.highs + slip)
+    return (other, True) if other.gap <= tolerance else (plain, False)
 
 
 def _limits(biases: Floats, signs: Floats) -> Floats:

@@ -11,7 +11,6 @@ from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, first_best, toward
 from mdpspec.solvers.rounding import ROUNDOFF, largest, require_in_range
 from mdpspec.solvers.undiscounted.advantages import advantages
-from mdpspec.solvers.undiscounted.equations import Tours
 from mdpspec.solvers.undiscounted.moves import Moves
 from mdpspec.solvers.undiscounted.process import Process, at
 from mdpspec.solvers.undiscounted.search import (
@@ -21,6 +20,7 @@ from mdpspec.solvers.undiscounted.search import (
     has_options,
     improved,
 )
+from mdpspec.solvers.undiscounted.tours import Tours
 
 # Sweeps go only this share of the way, so that they settle on a periodic model too.
 DAMPING = 0.9

@@ -24,7 +24,7 @@ MOST_CANDIDATES = 60
 USELESS_BOUND = 1e3  # times the largest value
 COARSE_BITS = 42
 MOST_CLIMBS, MOST_CLIMBING_WORK = 2_000, 200_000_000
-SHARES_OF_SLACK = (1.0, 1e-6)  # much is quick to solve for; little gives a tighter bound
+LEAST_SLACK = 1e-6  # much is quick to solve for, but little gives a tighter bound
 SLACK_A_RESIDUAL = 1e-5
 # No tolerance is widened beyond this share of the largest value.
 WIDEST_TOLERANCE = 2.0**-36
@@ -53,10 +53,12 @@ def _ceilings(
     """Proved offsets by ever more costly means."""
     if process.model.state_count > MOST_DENSE_UNKNOWNS:
         yield _stretched(process, values, choices), choices
-    for share in SHARES_OF_SLACK:
-        offsets, raised = _solved(process, values, choices, share)
-        yield offsets, raised
-    if not offsets.max() <= WIDEST_TOLERANCE / 4 * largest(values):
+    loose, raised = _solved(process, values, choices, share=1.0)
+    yield loose, raised
+    tight, raised = _solved(process, values, choices, share=LEAST_SLACK)
+    yield tight, raised
+    owes_to_slack = not 0.9 * loose.max() < tight.max() < np.inf
+    if owes_to_slack and tight.max() > WIDEST_TOLERANCE / 4 * largest(values):
         yield _climbed(process, values), choices
 
 

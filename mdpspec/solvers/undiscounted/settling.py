@@ -1,6 +1,7 @@
 """The best total where the best gain is 0 in every state, and a policy that earns it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,16 @@ class Policy:
     choices: Indices
     tied: Flags
     is_resting: Flags  # the states that the policy keeps visiting
+
+
+class Proved(NamedTuple):
+    policy: Policy
+    lows: Floats  # what to add to the values to reach what the policy earns, or less
+    highs: Floats  # what to add to reach the optimum, or more
+
+    @property
+    def gap(self) -> float:
+        return float(np.max(self.highs - self.lows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,30 +78,39 @@ class Settled:
             choices = np.where(is_stuck, later, choices)
         return Policy(choices, tied, resting)
 
-    def proved(self, tolerance: float) -> tuple[Policy, Floats, Floats]:
-        """A policy, and what to add to the values to get below its own and above the best."""
+    def proved(self, tolerance: float, level: Flags | None = None) -> Proved:
+        """`level` marks those of the user's choices whose advantage is known to be exactly 0."""
         wanted, count = tolerance / 4, self.process.model.state_count
-        highs, raised = ceiling(
-            self.merged.process, self.merged_values, self.merged_choices, wanted
-        )
-        policy = self.policy()
-        lows = self._floor(policy, wanted)
-        if not np.max(highs[:count] - lows) <= tolerance / 2:
+        problem = _levelled(self.merged.process, self.merged_values, level)
+        highs, raised = ceiling(*problem, self.merged_choices, wanted)
+        found = self._floored(self.policy(), highs[:count], wanted, level)
+        if not found.gap <= tolerance / 2:
             # What looks like a tie for one step can add up over very many.
             strict = self._policy_of(flags_at(raised, len(self.merged.sources)))
-            if not np.array_equal(strict.choices, policy.choices):
-                others = self._floor(strict, wanted)
-                if np.max(highs[:count] - others) < np.max(highs[:count] - lows) / 2:
-                    policy, lows = strict, others
-        return policy, lows, highs[:count]
+            if not np.array_equal(strict.choices, found.policy.choices):
+                other = self._floored(strict, highs[:count], wanted, level)
+                return other if other.gap < found.gap / 2 else found
+        return found
 
-    def _floor(self, policy: Policy, wanted: float) -> Floats:
+    def _floored(self, policy: Policy, highs: Floats, wanted: float, level: Flags | None) -> Proved:
         resting, ends, potentials = policy.is_resting, self.loops.ends, self.loops.potentials
         prizes = ends.spread(self.rest.prizes)
         errors = ends.spread(self.rest.errors) + 4 * ROUNDOFF * (abs(potentials) + abs(prizes))
         values = np.where(resting, potentials + prizes - errors, self.values)
         choices = np.where(resting, np.int32(-1), policy.choices)
-        return floor(self.process, values, choices, wanted) + (values - self.values)
+        if level is not None and resting.any():
+            level = None  # the values of the resting states are no longer those that it is about
+        lows = floor(*_levelled(self.process, values, level), choices, wanted)
+        return Proved(policy, lows + (values - self.values), highs)
+
+
+def _levelled(process: Process, values: Floats, level: Flags | None) -> tuple[Process, Floats]:
+    """A problem and its values that need the same offsets, with nothing paid at level choices."""
+    if level is None:
+        return process, values
+    amounts, errors, _ = advantages(process, values)
+    counts = ~np.append(level, False)[process.origins]
+    return process.paying(amounts * counts, errors * counts), np.zeros(len(values))
 
 
 def settle(process: Process, loops: Loops, search: Search) -> Settled:

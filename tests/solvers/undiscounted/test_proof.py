@@ -8,6 +8,7 @@ import pytest
 import mdpspec
 from mdpspec.model.criterion import Criterion
 from mdpspec.solvers.graphs.reach import toward
+from mdpspec.solvers.undiscounted import gains, stopping
 from mdpspec.solvers.undiscounted.process import Process
 from mdpspec.solvers.undiscounted.proof import ceiling, floor
 from tests.random_models import random_model
@@ -55,11 +56,9 @@ def test_a_zero_residual_does_not_prove_a_policy_that_never_ends():
 
 @pytest.mark.parametrize("average", [False, True])
 def test_a_search_that_is_cut_short_is_not_called_optimal(average, monkeypatch):
-    from mdpspec.solvers.undiscounted import gains, stopping
-
     for module in (gains, stopping):
         monkeypatch.setattr(module, "improved", lambda process, values, choices, *_: choices)
     text = "terminal z\na -quick-> z cost 9\na -slow-> b\nb -on-> z cost 1\n"
-    text += "c -stay-> c cost 2\nc -go-> d cost 3\nd -back-> c" * average
+    text += "c -stay-> c cost 1\nc -go-> d cost 9\nd -back-> c" * average
     model = replace(mdpspec.loads(f"discount 1\n{text}"), criterion=Criterion(average=average))
     assert not mdpspec.solve(model, method="policy-iteration").optimal

@@ -166,6 +166,17 @@ def test_a_tie_that_would_take_for_ever_is_passed_over(length):
     assert solution.policy(cell=length // 2) == "walk"
 
 
+def test_rewards_for_progress_add_up_however_long_a_policy_may_dawdle():
+    solution = solved(WALK.format(length=60) + "each step: reward 0.1 * (cell' - cell)")
+    assert solution.values["cell=10"] == pytest.approx(6)
+
+
+def test_a_plateau_between_two_tolls_is_proved():
+    solution = solved(WALK.format(length=60) + "each step: cost 1 if cell in {2, 58} else 0")
+    # Each visit to the last toll is followed by another after one step back, now or next.
+    assert solution.values["cell=30"] == pytest.approx(1 - 1 / (1 - 0.1 - 0.9 * 0.1))
+
+
 def test_a_long_fair_game_with_a_free_pause():
     solution = solved("""
 var cash in 0..20_000
