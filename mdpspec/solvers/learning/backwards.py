@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mdpspec.kernels import expect_work
 from mdpspec.model.arrays import Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.learning.checkpoint import Checkpoint, blank_schedule, greedy
@@ -23,6 +24,7 @@ def learn_backwards(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
     table = Table(model, seed, budget.updates, toll, NO_LOOPS)
     has_chance = table.is_uncertain.any()
     sampled = table.is_uncertain if has_chance or not budget.is_exact else ~table.is_uncertain
+    expect_work(budget.updates if sampled.any() else 0)
     varying = max(int(sampled.sum()), 1)
     draws, latest = fewest_draws(model), None
     while table.budget and (latest is None or sampled.any()):

@@ -12,6 +12,7 @@ from itertools import count
 
 import numpy as np
 
+from mdpspec.kernels import expect_work
 from mdpspec.model.arrays import Floats
 from mdpspec.model.model import Model
 from mdpspec.solvers.learning.checkpoint import Checkpoint, greedy, with_gains
@@ -50,6 +51,7 @@ def learn_in_rounds(model: Model, seed: int, budget: Budget) -> Iterator[Checkpo
     if not model.criterion.average:
         table.state_values[:] = model.criterion.discount * model.terminal_values
     least = budget.least if table.is_uncertain.any() else 0
+    expect_work(budget.updates if budget.is_exact else least)
     spent, earlier = 0, None
     for number in count():
         growth, before = math.sqrt(2) ** number, table.budget
