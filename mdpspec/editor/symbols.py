@@ -82,13 +82,14 @@ class _Resolver:
             case tree.Edge():
                 labels += _named("state", [*node.sources, node.target])
                 labels += _named("action", filter(None, [node.action]))
+        scope = Scope()
+        if isinstance(node, tree.Let):
+            labels += (_define(name, scope, node) for name in node.parameters or ())
         yield from labels
-        done, scope = {label.span for label in labels}, Scope()
-        for child in node.children():
-            if not isinstance(child, tree.Name):
-                yield from self._inner(child, scope, node)
-            elif child.place not in done:  # a function's parameter
-                yield _define(child, scope, node)
+        done = {label.span for label in labels}
+        yield from self._each(
+            (each for each in node.children() if each.span not in done), scope, node
+        )
 
     def _inner(self, node: tree.Node, scope: Scope, owner: tree.Node) -> Iterator[Use]:
         """The uses within `node`. What it defines for the rest of `owner` is added to `scope`."""

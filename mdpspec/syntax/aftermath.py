@@ -7,7 +7,7 @@ from mdpspec.diagnostics import Diagnostic, Source
 from mdpspec.syntax.tree import Spec
 
 # Other faults, such as a state without edges, may be mended by any line at all.
-_LOCAL_CODES = re.compile(r"unknown|undeclared|type")
+_LOCAL_CODES = re.compile(r"unknown-|type|duplicate-|missing-prime")
 _WORD = re.compile(r"\w+")
 
 
@@ -17,7 +17,7 @@ def independent(
     """The errors in `later` that would remain however the syntax `mistakes` were mended."""
     if any(mistake.code in {"too-many-mistakes", "other-format"} for mistake in mistakes):
         return []
-    read = {node.place.line for node in spec.walk() if node.kind not in {"spec", "comment"}}  # type: ignore[attr-defined]
+    read = {node.place.line for statement in spec.statements for node in statement.walk()}
     faulty = {mistake.span.line for mistake in mistakes if mistake.span}
     lost = _words(
         " ".join(

@@ -115,7 +115,7 @@ def _reach(
     texts = source.lines[first - 1 : line.spans[-1].line]
     text = texts[span.line - first]
     texts[span.line - first] = text[: span.column - 1] + fix + text[span.end_column - 1 :]
-    edited = next(read_lines(texts, [], first), None)
+    edited = next(read_lines(texts, first), None)
     if edited is None or isinstance(shape := shape_of(edited, start), Shape):
         return None
     number, column = _position(edited, shape.place)

@@ -21,7 +21,7 @@ from mdpspec.syntax.tokens import CLOSING, OPENING
 
 _TOUCH_WHAT_PRECEDES = frozenset({*CLOSING, ",", ":", "'", ".."})
 _TOUCH_WHAT_FOLLOWS = frozenset({*OPENING, ".."})
-_ENDS_OF_VALUES = frozenset({*CLOSING, "'", "TEXT"})
+_ENDS_OF_VALUES = frozenset({*CLOSING, "'", "TEXT", "DIGITS", "NUMBER", "true", "false", "bool"})
 _CLAUSES = ("prob", "reward", "cost")
 
 
@@ -49,7 +49,7 @@ def format_text(text: str, name: str = "<text>", *, limits: Limits = DEFAULT_LIM
 
 
 def _code_rows(spec: tree.Spec, source: Source) -> Iterator[_Row]:
-    lines = read_lines(source.lines, [])
+    lines = read_lines(source.lines)
     for statement in spec.statements:
         group = [Parsed(next(lines), statement)]
         while group[-1].line.span.end_line < statement.place.end_line:

@@ -1,10 +1,13 @@
 """Joining lines of text into statements: the tokens up to a line end that counts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mdpspec.diagnostics import Span
 from mdpspec.syntax.tokens import CLOSING, KEYWORDS, OPENING, covering, tokenize
+
+T = TypeVar("T")
 
 _BRACKETS = frozenset({*OPENING, *CLOSING})
 _NEVER_IN_BRACKETS = frozenset({"=", "~", "ARROW", "when", "elif"})
@@ -52,12 +55,23 @@ class Line:
         return is_deeper or not (ends_in_value and other.kinds[0] in _VALUES)
 
 
-def read_lines(
-    texts: Iterable[str], comments: list[tuple[str, Span]], first_number: int = 1
-) -> Iterator[Line]:
-    """The statements in lines of text. Comments are appended to `comments` on the way."""
+def read_lines(texts: Iterable[str], first_number: int = 1) -> Iterator[Line]:
+    """The statements in lines of text."""
+    return read_statements(texts, [], None, first_number)
+
+
+def read_statements(
+    texts: Iterable[str],
+    comments: list[tuple[str, Span]],
+    short_cut: Callable[[str, int], T | None] | None,
+    first_number: int = 1,
+) -> Iterator[Line | T]:
+    """Also appends to `comments`, and leaves to `short_cut` the whole statements it can read."""
     unfinished: Line | None = None
     for number, text in enumerate(texts, first_number):
+        if short_cut and not unfinished and (statement := short_cut(text, number)) is not None:
+            yield statement
+            continue
         words, kinds, spans = tokenize(text, number)
         if kinds and kinds[-1] == "COMMENT":
             kinds.pop()

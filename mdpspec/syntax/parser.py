@@ -9,9 +9,10 @@ from mdpspec.memory import collector_paused
 from mdpspec.syntax import tree
 from mdpspec.syntax.blocks import Parsed, levels_of, nest, width
 from mdpspec.syntax.grammar import Start
-from mdpspec.syntax.lines import Line, read_lines
+from mdpspec.syntax.lines import Line, read_lines, read_statements
 from mdpspec.syntax.literals import Mistake
 from mdpspec.syntax.node import Node, unchecked
+from mdpspec.syntax.plain_edges import plain_edge
 from mdpspec.syntax.shapes import Stumble, shape_of
 
 MOST_MISTAKES = 200
@@ -34,7 +35,8 @@ def parse_recovering(
     reader.refuse_half_characters()
     comments: list[tuple[str, Span]] = []
     with collector_paused():
-        statements = tuple(reader.statements(read_lines(source.lines, comments)))
+        lines = read_statements(source.lines, comments, plain_edge)
+        statements = tuple(reader.statements(lines))
         fields = {"statements": statements, "comments": tuple(_comment(*each) for each in comments)}
     whole = Span(1, 1, len(source.lines), len(source.lines[-1]) + 1)
     mistakes = sorted(reader.mistakes, key=lambda mistake: mistake.span or ())
@@ -50,7 +52,7 @@ def parse_expression(
 ) -> tree.Expression:
     """The tree of one expression, such as the value after `--set`. Raises `SpecError`."""
     source = Source(name, text)
-    lines = list(read_lines(source.lines, []))
+    lines = list(read_lines(source.lines))
     reader = _Reader(source, limits)
     reader.refuse_half_characters()
     nodes = [reader.parsed(line, "expression").node for line in lines[:2]]
@@ -74,17 +76,21 @@ class _Reader:
         self.limits = limits
         self.mistakes: list[Diagnostic] = []
 
-    def statements(self, lines: Iterator[Line]) -> Iterator[Node]:
+    def statements(self, lines: Iterator[Line | tree.Edge]) -> Iterator[Node]:
         lines = self._until_hopeless(lines)
         line = next(lines, None)
-        while line:
+        while line is not None:
+            if not isinstance(line, Line):
+                yield line
+                line = next(lines, None)
+                continue
             first = self.parsed(line, "statement")
             line = next(lines, None)
             if first.node is not None and not first.opens_block:
                 yield first.node
                 continue
             group, start, margin = [first], _start_below(first.line), width(first.line.indent)
-            while line and width(line.indent) > margin:
+            while isinstance(line, Line) and width(line.indent) > margin:
                 if start:
                     group.append(self.parsed(line, start))
                 line = next(lines, None)
@@ -101,11 +107,11 @@ class _Reader:
                     self.mistakes.append(Diagnostic("stray-character", message, span, hint))
                     return
 
-    def _until_hopeless(self, lines: Iterator[Line]) -> Iterator[Line]:
+    def _until_hopeless(self, lines: Iterator[Line | tree.Edge]) -> Iterator[Line | tree.Edge]:
         for line in lines:
             if len(self.mistakes) >= MOST_MISTAKES:
                 message = f"After {len(self.mistakes)} mistakes, the rest was not read."
-                self.mistakes.append(Diagnostic("too-many-mistakes", message, line.spans[0]))
+                self.mistakes.append(Diagnostic("too-many-mistakes", message, line.span))
                 return
             yield line
 

@@ -22,13 +22,8 @@ END = "$END"
 LONGEST_REMEMBERED = 200
 
 
-class Step(NamedTuple):
-    """Builds one value from earlier ones. It covers the tokens from `first` to `last`."""
-
-    build: Callable[..., Any]
-    parts: Callable[[list[Any]], Sequence[Any]]
-    first: int
-    last: int
+# What builds one value, what picks its parts from the earlier values, and its first and last token.
+Step = tuple[Callable[..., Any], Callable[[list[Any]], Sequence[Any]], int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +92,7 @@ def _steps(root: Tree[Token], token_count: int) -> Shape:
         pick = itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
         present = [part for part in parts if part.slot]
         first, last = present[0].first, present[-1].last
-        steps.append(Step(BUILDERS[tree.data], pick, first, last))
+        steps.append((BUILDERS[tree.data], pick, first, last))
         depth = max(part.depth for part in parts) + (tree.data not in LEAVE_NO_NODE)
         built[id(tree)] = _Part(token_count + len(steps), first, last, depth)
     return Shape(steps, built[id(root)].depth)

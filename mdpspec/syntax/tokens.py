@@ -26,7 +26,7 @@ KEYWORDS = frozenset(filter(str.isalpha, _LITERALS))
 
 # A number takes the letters that stick to it, and an unclosed quote the rest of its line.
 _cut = re.compile(
-    '({WORD}|{NUMBER}(?:{WORD})?|{ARROW}|{COMMENT}|{TEXT}|".*|{signs}|\\S)'.format(
+    '(?=\\S)({WORD}|{NUMBER}(?:{WORD})?|{ARROW}|{COMMENT}|{TEXT}|".*|{signs}|\\S)'.format(
         signs="|".join(re.escape(sign) for sign in _LITERALS - KEYWORDS if len(sign) > 1),
         **PATTERNS,
     )
