@@ -17,20 +17,17 @@ from mdpspec.solvers.rounding import ROUNDOFF, UNDERFLOW, require_in_range, wide
 from mdpspec.solvers.slices import in_slices, unsigned
 from mdpspec.solvers.ties import TIE_WIDTH
 
-OUTCOMES_BETWEEN_REPORTS = 10_000_000
-COST_OF_A_STEP = 10_000  # apart from its outcomes
+MOST_OUTCOMES_OF_A_SHORT_STEP = 20_000
+OUTCOMES_A_BATCH = 10_000_000
+COST_OF_A_STEP = 100  # apart from its outcomes
+
+# What every step needs; `_step_back` names them.
+Terms = tuple[Unsigned, Unsigned, Floats, Floats, float, float, float, bool]
 
 
 @kernel
 def _step_back(
-    starts: Unsigned,
-    nodes: Unsigned,
-    rewards: Floats,
-    reward_sizes: Floats,
-    discount: float,
-    rounding: float,
-    widest: float,
-    choosing: bool,
+    terms: Terms,
     node_values: Floats,
     node_sizes: Floats,
     offsets: Indices,
@@ -41,6 +38,7 @@ def _step_back(
     """Fill in `values`, and `offsets` if choosing. Returns the most by which a value may be above
     the exact one of its choice, and the most by which it may be below that of the best.
     """
+    starts, nodes, rewards, reward_sizes, discount, rounding, widest, choosing = terms
     above = below = 0.0
     for state in range(np.uint32(first), np.uint32(last)):
         if starts[state] == starts[state + 1]:
@@ -61,40 +59,84 @@ def _step_back(
     return above, below
 
 
+@kernel
+def _steps_back(
+    terms: Terms,
+    outcome_starts: Unsigned,
+    targets: Unsigned,
+    probabilities: Floats,
+    values: Floats,
+    sizes: Floats,
+    offsets: Indices,
+    errors: Floats,
+) -> None:
+    """A step for each row of `offsets`, the last first: a small model's are too short to call."""
+    count = offsets.shape[1]
+    for step in range(len(offsets) - 1, -1, -1):
+        for state in range(count):
+            sizes[state] = abs(values[state])
+        for node in range(len(outcome_starts) - 2, -1, -1):
+            mean = size = 0.0
+            for outcome in range(outcome_starts[node], outcome_starts[node + 1]):
+                mean += probabilities[outcome] * values[targets[outcome]]
+                size += probabilities[outcome] * sizes[targets[outcome]]
+            values[count + node], sizes[count + node] = mean, size
+        found = _step_back(terms, values[count:], sizes[count:], offsets[step], values, 0, count)
+        errors[step, 0], errors[step, 1] = found
+
+
 class _Induction:
     """The values with some steps left, and how far they may be from the exact ones."""
 
     def __init__(self, model: Model, steps: int, tolerance: float, choosing: bool) -> None:
         count, discount = model.state_count, float(model.criterion.discount)
         self.model, self.choosing = model, choosing
-        self.above = 0.0  # what the schedule earns
-        self.below = 0.0  # the best
-        self.offsets = np.zeros(count, np.int32)  # of each state's choice from its first
+        self.errors = np.zeros(2)  # above what the schedule earns, and below the best
         self.widest = tolerance / 4 * max(1 / steps, 1 - discount)
         self._nodes = Nodes(model)
         self._values, self._sizes = np.empty((2, count + model.node_count))
         self.values = self._values[:count]
         self.values[:] = model.final_values
         rewards = look_ahead(model, np.zeros(count))
-        self._step_back = partial(
-            _step_back,
-            *(unsigned(model.choice_starts), unsigned(model.choice_nodes)),
-            *(rewards.choice_values, rewards.sizes, discount, rewards.rounding + 2 * ROUNDOFF),
-            *(self.widest, choosing, self._values[count:]),
+        self._terms: Terms = (
+            unsigned(model.choice_starts),
+            unsigned(model.choice_nodes),
+            rewards.choice_values,
+            rewards.sizes,
+            discount,
+            rewards.rounding + 2 * ROUNDOFF,
+            self.widest,
+            choosing,
         )
 
-    def step(self) -> None:
+    def take(self, rows: Unsigned) -> None:
+        """Step back through these rows of the schedule, and fill them in if choosing."""
+        model, offsets, errors = self.model, rows.astype(np.int32), np.empty((len(rows), 2))
+        if model.stored_outcomes <= MOST_OUTCOMES_OF_A_SHORT_STEP:
+            outcomes = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
+            arrays = model.outcome_probabilities, self._values, self._sizes, offsets, errors
+            _steps_back(self._terms, *outcomes, *arrays)
+        else:
+            for step in reversed(range(len(rows))):
+                errors[step] = self._step(offsets[step])
+        if self.choosing:
+            rows[:] = offsets
+        weights = model.criterion.discount ** np.arange(len(rows) + 1.0)
+        self.errors = (weights[:, None] * (np.vstack([errors, self.errors]))).sum(0)
+        self.errors += len(rows) * UNDERFLOW
+        require_in_range(self.values)
+
+    def _step(self, offsets: Indices) -> Floats:
         count, sizes = len(self.values), self._values
         self._nodes.average(self._values)
         if self.values.min() < 0 < self.values.max():  # only then can a mean cancel
             sizes = self._sizes
             np.abs(self.values, out=sizes[:count])
             self._nodes.average(sizes)
-        step_back = partial(self._step_back, sizes[count:], self.offsets, self.values)
-        errors = in_slices(step_back, self.model.choice_starts, 0, count)
-        above, below = map(max, zip(*errors, strict=True))
-        self.above = self.model.criterion.discount * self.above + above + UNDERFLOW
-        self.below = self.model.criterion.discount * self.below + below + UNDERFLOW
+        nodes = self._values[count:], sizes[count:]
+        step_back = partial(_step_back, self._terms, *nodes, offsets, self.values)
+        errors: Floats = np.max(in_slices(step_back, self.model.choice_starts, 0, count), axis=0)
+        return errors
 
 
 def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None = None) -> Answer:
@@ -125,20 +167,14 @@ def _empty_schedule(model: Model) -> Unsigned:
 def _induct(model: Model, schedule: Unsigned, tolerance: float, choosing: bool) -> Answer:
     steps = len(schedule)
     expect_work(steps * model.stored_outcomes)
-    between_reports = OUTCOMES_BETWEEN_REPORTS // (model.stored_outcomes + COST_OF_A_STEP) + 1
+    batch = OUTCOMES_A_BATCH // (model.stored_outcomes + model.state_count + COST_OF_A_STEP) + 1
     induction = _Induction(model, steps, tolerance, choosing)
-    for step in reversed(range(steps)):
-        if step == 0:
-            require_in_range(induction.values)
-            lookahead = look_ahead(model, induction.values)
-        if not choosing:
-            induction.offsets[:] = schedule[step]
-        induction.step()
-        if choosing:
-            schedule[step] = induction.offsets
-        if (steps - step) % between_reports == 0:
-            require_in_range(induction.values)
-            progress.report(f"Backward induction: step {steps - step:,} of {steps:,}")
+    for last in range(steps, 1, -batch):
+        if last < steps:
+            progress.report(f"Backward induction: step {steps - last:,} of {steps:,}")
+        induction.take(schedule[max(last - batch, 1) : last])
+    lookahead = look_ahead(model, induction.values)
+    induction.take(schedule[:1])
     return _conclude(induction, lookahead, schedule, tolerance)
 
 
@@ -146,12 +182,12 @@ def _conclude(
     induction: _Induction, lookahead: Lookahead, schedule: Unsigned, tolerance: float
 ) -> Answer:
     model, values = induction.model, induction.values.copy()
-    require_in_range(values)
-    choices = np.where(model.is_terminal, -1, model.choice_starts[:-1] + induction.offsets)
+    firsts, offsets = model.choice_starts[:-1], schedule[0].astype(np.int32)
+    choices = np.where(model.is_terminal, -1, firsts + offsets)
     lookahead.choice_values[choices[choices >= 0]] = values[choices >= 0]
-    slack = 1 + 4 * ROUNDOFF * len(schedule)  # for the rounding of the bounds themselves
-    error = max(induction.above, induction.below) * slack
-    loss = (induction.above + induction.below) * slack
+    slack = 1 + 8 * ROUNDOFF * len(schedule)  # for the rounding of the bounds themselves
+    error = float(induction.errors.max()) * slack
+    loss = float(induction.errors.sum()) * slack
     bound = loss if induction.choosing else error
     return Answer(
         choices=choices,

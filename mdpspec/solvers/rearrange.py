@@ -47,6 +47,8 @@ def in_one_layer(model: Model) -> Model:
 
 def is_scattered(model: Model) -> bool:
     """Whether most steps of a one-layer model lead far away in the numbering of its states."""
+    if not model.choice_count:
+        return False
     choices = np.linspace(0, model.choice_count - 1, SAMPLED_CHOICES).astype(np.int32)
     states = np.searchsorted(model.choice_starts, choices, side="right") - 1
     firsts, lasts = (model.outcome_starts[model.choice_nodes[choices] + end] for end in (0, 1))

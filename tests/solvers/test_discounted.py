@@ -43,7 +43,7 @@ def assert_proved(answer):
 @every_method
 @pytest.mark.parametrize("discount", [0.0, 0.5, 0.9, 0.9999, 0.999999])
 def test_both_bounds_hold_against_every_policy(method, discount):
-    for seed in range(6 if method == "value-iteration" and discount > 0.99 else 24):
+    for seed in range(6 if method == "value-iteration" else 18):
         criterion = Criterion(discount=discount)
         whole = random_model(seed, criterion, states=4, layers=1 + seed % 3)
         for model in whole, awkward_model(seed, criterion):

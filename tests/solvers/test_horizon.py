@@ -6,7 +6,7 @@ import pytest
 
 from mdpspec.diagnostics import SpecError
 from mdpspec.model.criterion import Criterion
-from mdpspec.solvers.horizon import follow
+from mdpspec.solvers import horizon
 from mdpspec.solvers.optimize import optimize
 from tests.random_models import random_model
 from tests.solvers import rational
@@ -42,12 +42,24 @@ def test_both_bounds_hold_in_rational_arithmetic(discount):
         assert optimize(whole).tolerance == 1e-6
 
 
+def test_long_steps_and_short_batches_give_the_same_answer(monkeypatch):
+    models = [awkward_model(seed, Criterion(discount=0.9, horizon=9)) for seed in range(12)]
+    answers = list(map(optimize, models))
+    monkeypatch.setattr(horizon, "MOST_OUTCOMES_OF_A_SHORT_STEP", 0)
+    monkeypatch.setattr(horizon, "OUTCOMES_A_BATCH", 300)
+    for model, wanted in zip(models, answers, strict=True):
+        answer, best = optimize(model), rational.optimal_values(model)
+        assert answer.schedule.tolist() == wanted.schedule.tolist()
+        assert answer.loss_bound == pytest.approx(wanted.loss_bound, rel=0.5, abs=0)
+        assert largest_gap(answer.state_values.tolist(), best) <= answer.error_bound
+
+
 def test_a_given_schedule_is_worth_what_it_earns():
     for seed in range(30):
         model = awkward_model(seed, Criterion(discount=0.9, horizon=5))
         offered = np.maximum(np.diff(model.choice_starts), 1)
         schedule = np.random.default_rng(seed).integers(0, offered, (5, 4)).astype(np.uint8)
-        answer = follow(model, schedule, 1e-6)
+        answer = horizon.follow(model, schedule, 1e-6)
         wanted = earned_by(model, schedule)
         assert largest_gap(answer.state_values.tolist(), wanted) <= answer.error_bound
         assert answer.loss_bound is None

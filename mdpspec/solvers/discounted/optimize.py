@@ -13,12 +13,21 @@ from mdpspec.solvers.answer import Answer, Estimate
 from mdpspec.solvers.backup import first_choices
 from mdpspec.solvers.discounted.advantages import shaped
 from mdpspec.solvers.discounted.check import Proof, check
-from mdpspec.solvers.discounted.methods import BOTH_WAYS, METHODS, Method
-from mdpspec.solvers.discounted.search import Search
+from mdpspec.solvers.discounted.policy_iteration import exact, policy_iteration
+from mdpspec.solvers.discounted.search import BOTH_WAYS, Search
+from mdpspec.solvers.discounted.value_iteration import value_iteration
 from mdpspec.solvers.lookahead import look_ahead
 from mdpspec.solvers.rounding import complement, largest, require_in_range, rounded_up, widened
 from mdpspec.solvers.ties import TIE_WIDTH
 from mdpspec.solvers.tolerance import DEFAULT_TOLERANCE
+
+Method = Callable[[Search, float], None]  # takes the residual to aim for
+
+METHODS: dict[str, Method] = {
+    "exact": exact,
+    "value-iteration": value_iteration,
+    "policy-iteration": policy_iteration,
+}
 
 MOST_OUTCOMES_OF_A_SMALL_MODEL = 20_000
 MOST_OUTCOMES_WITH_ROOM_TO_SPARE = 50_000_000
@@ -75,7 +84,8 @@ def _find(
     """Run the method and check it. If `model` is a shaped one, `original` is what it refines."""
     is_strict = tolerance <= DEFAULT_TOLERANCE
     is_small = model.stored_outcomes <= MOST_OUTCOMES_OF_A_SMALL_MODEL
-    accuracy = 0.0 if is_small and is_strict else tolerance * complement(model.criterion.discount)
+    is_thorough = is_small and is_strict and (original is None or original.meets(tolerance))
+    accuracy = 0.0 if is_thorough else tolerance * complement(model.criterion.discount)
     checked = partial(_checked, model, search, tolerance, original)
     method(search, accuracy / 4)
     proof = checked()

@@ -16,6 +16,8 @@ from mdpspec.solvers.rearrange import in_one_layer, renumbered
 from mdpspec.solvers.rounding import ROUNDOFF, require_in_range
 from mdpspec.solvers.slices import unsigned
 
+BOTH_WAYS = (False, True)
+
 # A method gives up after this much work, which is minutes. Both are counted in outcomes visited.
 MOST_WORK = 5e10
 COST_OF_AN_ITERATION = 1_000_000
@@ -128,16 +130,3 @@ class Search:
         offsets = (self.choices - old.choice_starts[:-1])[order]
         self.choices = np.where(self.model.is_terminal, -1, self.model.choice_starts[:-1] + offsets)
         self.values, self._origins = self.values[order], (order, origins)
-
-
-class Headway:
-    """Tells when iterations have stopped helping: values no higher, and residuals no lower."""
-
-    def __init__(self) -> None:
-        self.stalls = 0
-        self._highest, self._least = -np.inf, np.inf
-
-    def record(self, values: Floats, residual: float) -> None:
-        total = float(values.sum())
-        self.stalls = 0 if total > self._highest or residual < self._least else self.stalls + 1
-        self._highest, self._least = max(self._highest, total), min(self._least, residual)

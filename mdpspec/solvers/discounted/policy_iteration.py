@@ -1,26 +1,18 @@
-"""Each method drives a search until a backup moves no value by more than `accuracy`, or until
-rounding or the limit on work stops it.
+"""Policy iteration, plain and tuned. Each goes on until a backup moves no value by more than
+`accuracy`, or until rounding or the limit on work stops it.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from mdpspec.model.arrays import Floats
-from mdpspec.solvers.discounted.search import Headway, Search
+from mdpspec.solvers.discounted.search import BOTH_WAYS, Search
 from mdpspec.solvers.linear import MOST_STEPS
 from mdpspec.solvers.rearrange import is_scattered
-from mdpspec.solvers.rounding import complement, largest
+from mdpspec.solvers.rounding import largest
 
-Method = Callable[[Search, float], None]
-
-BOTH_WAYS = (False, True)
 MOST_STALLS = 4
-
-PLAIN_VALUE_ITERATIONS = 1_000
-FEWEST_SWEEPS_BETWEEN_LEAPS, MOST_SWEEPS_BETWEEN_LEAPS = 4, 512
-
 SLOWEST_PROGRESS = 0.3  # what an iteration may leave of the residual before sweeps take over
 REDUCTION = 0.02  # of the residual, in evaluating a policy that is still changing
 SETTLED_SHARE = 0.005  # of the states, whose choices still change
@@ -35,54 +27,9 @@ FIRST_PATIENCE = 40  # steps of one evaluation
 PATIENCE_WITH_A_FINAL_POLICY = 4
 
 
-def value_iteration(search: Search, accuracy: float) -> None:
-    """Backups, stopped by MacQueen's bounds. Where they crawl, sweeps take over."""
-    discount = search.model.criterion.discount
-    for _ in range(PLAIN_VALUE_ITERATIONS):
-        moves = search.improve()
-        low, high = moves.min(), moves.max()
-        if high - low <= search.reachable(accuracy):
-            if not search.model.is_terminal.any():
-                search.values += (low + high) / 2 * discount / complement(discount)
-            return
-    search.merge_layers()
-    search.renumber()
-    sweeps = FEWEST_SWEEPS_BETWEEN_LEAPS
-    while not search.is_exhausted:
-        if not _sweep_and_leap(search, sweeps):
-            sweeps = min(2 * sweeps, MOST_SWEEPS_BETWEEN_LEAPS)
-        # Below this, rounding hides how fast the moves shrink, and refinement has to go on.
-        legible = search.reachable(0.0) / min(1.0, sweeps**2 * complement(discount))
-        if largest(search.improve()) <= max(accuracy, legible):
-            return
-
-
-def _sweep_and_leap(search: Search, sweeps: int) -> bool:
-    """Where moves shrink by a steady ratio, add up the rest of them (Aitken's method). Returns
-    whether that helped; if not, it is undone.
-    """
-
-    def swept() -> Floats:
-        before = search.values
-        for _ in range(sweeps):
-            search.improve(*BOTH_WAYS)
-        return search.values - before
-
-    earlier, later = swept(), swept()
-    kept = search.values, search.choices
-    is_shrinking = (np.sign(later) == np.sign(earlier)) & (np.abs(later) < np.abs(earlier))
-    steps_left = np.divide(later, earlier - later, out=np.zeros(len(later)), where=is_shrinking)
-    search.values = search.values + later * steps_left
-    swept()
-    left = largest(swept())
-    if not left <= largest(later):
-        search.values, search.choices = kept
-    return left <= largest(later) / 2
-
-
 def policy_iteration(search: Search, accuracy: float) -> None:
     """Howard's method: evaluate the policy in full, then improve it by one backup."""
-    headway = Headway()
+    headway = _Headway()
     while not search.is_exhausted and headway.stalls < MOST_STALLS:
         search.evaluate(accuracy / 2)
         residual = largest(search.improve())
@@ -95,7 +42,7 @@ def exact(search: Search, accuracy: float) -> None:
     """Policy iteration that evaluates only as far as the policy deserves, and that improves by
     sweeps once backups prove slow, as they do where values have far to travel.
     """
-    headway, pace = Headway(), _Pace(search)
+    headway, pace = _Headway(), _Pace(search)
     model, residual, was_evaluated = search.model, math.inf, False
     has_one_policy = model.choice_count == np.count_nonzero(search.choices >= 0)
     directions = pace.first_directions()
@@ -179,8 +126,14 @@ class _Pace:
             self._search.renumber()
 
 
-METHODS: dict[str, Method] = {
-    "exact": exact,
-    "value-iteration": value_iteration,
-    "policy-iteration": policy_iteration,
-}
+class _Headway:
+    """Tells when iterations have stopped helping: values no higher, and residuals no lower."""
+
+    def __init__(self) -> None:
+        self.stalls = 0
+        self._highest, self._least = -np.inf, np.inf
+
+    def record(self, values: Floats, residual: float) -> None:
+        total = float(values.sum())
+        self.stalls = 0 if total > self._highest or residual < self._least else self.stalls + 1
+        self._highest, self._least = max(self._highest, total), min(self._least, residual)
