@@ -22,9 +22,9 @@ BESIDE_A_PEER = [
 ]
 PROGRAMS = [
     ("inventory", {"capacity": 100, "mean_demand": 10}),
-    ("rental", {"size": 20, "most_moved": 5}),
-    ("tandem", {"room": 60}),
-    ("grid", {"size": 60}),
+    ("rental", {"size": 12, "most_moved": 3}),
+    ("tandem", {"room": 40}),
+    ("grid", {"size": 40}),
 ]
 RULES = [
     ("inventory", {}),

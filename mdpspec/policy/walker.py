@@ -9,7 +9,7 @@ from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.policy.given import Behaviour
 
-DRAWS_PER_CALL = 1 << 16
+DRAWS_PER_CALL = 1 << 17
 
 
 class Lottery(NamedTuple):
@@ -39,6 +39,7 @@ class Lanes(NamedTuple):
     """Episodes under way. The first entries of `running` list those that have not ended."""
 
     running: Indices
+    drawing: Indices  # within a step, those that are at a chance node
     states: Indices
     totals: Floats
     lengths: Floats
@@ -75,42 +76,64 @@ def _drawn(starts: Indices, kept: Floats, aliases: Indices, row: int, uniform: f
     return int(entry + (aliases[entry] - entry) * (spot - int(spot) >= kept[entry]))
 
 
+@inline_kernel
+def _choose(
+    course: Course, lanes: Lanes, count: int, step: int, weight: float, draws: Floats
+) -> int:
+    """Move each running episode to its choice's chance node, and count the draws used."""
+    starts, kept, aliases = course.choice_lottery
+    used = 0
+    for place in range(count):
+        lane = lanes.running[place]
+        state = lanes.states[lane]
+        choice = course.choices[state]
+        if len(course.schedule):
+            choice = starts[state] + course.schedule[step, state]
+        elif choice < 0:
+            choice = _drawn(starts, kept, aliases, state, draws[used])
+            used += 1
+        lanes.totals[lane] += weight * course.choice_rewards[choice]
+        lanes.states[lane] = len(course.choices) + course.choice_nodes[choice]
+        lanes.last_choices[lane], lanes.drawing[place] = choice, lane
+    return used
+
+
+@inline_kernel
+def _draw(course: Course, lanes: Lanes, count: int, weight: float, draws: Floats) -> int:
+    """Pass each episode from node to node until it is in a state, and count the draws used."""
+    starts, kept, aliases = course.outcome_lottery
+    state_count, used = len(course.choices), 0
+    while count:
+        going_on = 0
+        for place in range(count):
+            lane = lanes.drawing[place]
+            node = lanes.states[lane] - state_count
+            outcome = _drawn(starts, kept, aliases, node, draws[used + place])
+            if len(course.outcome_rewards):
+                lanes.totals[lane] += weight * course.outcome_rewards[outcome]
+            target = course.outcome_targets[outcome]
+            lanes.states[lane], lanes.drawing[going_on] = target, lane
+            going_on += int(target >= state_count)
+        used, count = used + count, going_on
+    return used
+
+
 @borrowing_kernel
 def _advance(
     course: Course, lanes: Lanes, count: int, step: int, stop: int, discount: float, draws: Floats
 ) -> tuple[int, int, int]:
     """Step `count` episodes until `stop` or the end of `draws`; give count, step and draws used."""
-    choice_starts, choice_kept, choice_aliases = course.choice_lottery
-    outcome_starts, outcome_kept, outcome_aliases = course.outcome_lottery
-    running, states, totals, lengths, last_choices = lanes
-    state_count, used = len(course.choices), 0
-    weight = discount ** float(step)
+    used, weight = 0, discount ** float(step)
     while count and step < stop and used + count * course.most_draws <= len(draws):
+        used += _choose(course, lanes, count, step, weight, draws[used:])
+        used += _draw(course, lanes, count, weight, draws[used:])
         going_on = 0
         for place in range(count):
-            lane = running[place]
-            state = states[lane]
-            choice = course.choices[state]
-            if len(course.schedule):
-                choice = choice_starts[state] + course.schedule[step, state]
-            elif choice < 0:
-                choice = _drawn(choice_starts, choice_kept, choice_aliases, state, draws[used])
-                used += 1
-            reward = course.choice_rewards[choice]
-            target = state_count + course.choice_nodes[choice]
-            while target >= state_count:
-                node = target - state_count
-                outcome = _drawn(outcome_starts, outcome_kept, outcome_aliases, node, draws[used])
-                used += 1
-                target = course.outcome_targets[outcome]
-                if len(course.outcome_rewards):
-                    reward += course.outcome_rewards[outcome]
-            totals[lane] += weight * reward
-            states[lane], last_choices[lane] = target, choice
-            if course.is_terminal[target]:
-                lengths[lane] = step + 1
+            lane = lanes.running[place]
+            if course.is_terminal[lanes.states[lane]]:
+                lanes.lengths[lane] = step + 1
             else:
-                running[going_on] = lane
+                lanes.running[going_on] = lane
                 going_on += 1
         count, step, weight = going_on, step + 1, weight * discount
     return count, step, used
@@ -145,7 +168,9 @@ class Walker:
     def __init__(self, course: Course, starts: Indices, random: np.random.Generator) -> None:
         size = len(starts)
         running = np.flatnonzero(~course.is_terminal[starts]).astype(np.int32)
-        self.lanes = Lanes(running, starts.copy(), np.zeros(size), np.zeros(size), starts.copy())
+        self.lanes = Lanes(
+            running, running.copy(), starts.copy(), np.zeros(size), np.zeros(size), starts.copy()
+        )
         self.count = len(running)
         self.step = 0
         self._course = course

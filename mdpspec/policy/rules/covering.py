@@ -40,6 +40,7 @@ def covering(
     # What was found easily on a large model deserves as much again, several times.
     effort.left = min(effort.left, max(POLISHING_EFFORT, 4 * (EFFORT - effort.left)))
     best = min(_alternatives(search, search.pruned(lines)), key=_length)
+    best = search.grouped(best)
     return best, catalogue.followed(best, catalogue.rows)
 
 
@@ -135,3 +136,20 @@ class _Search:
                 suited = self.suits(lines[place].template, rows)
                 suited_below = np.where(holds[place], suited, suited_below)
         return kept[::-1]
+
+    def grouped(self, lines: list[Line]) -> list[Line]:
+        """Each line moved up to the last one with its action, where that does no harm."""
+        rows = self.catalogue.rows
+        if len(lines) * len(rows) > MOST_PRUNED:
+            return lines
+        placed: list[Line] = []
+        deciding = np.full(len(rows), len(lines))  # the place of the line that each row follows
+        for line in lines[:-1]:
+            held, place = inside(line.box, rows), len(placed)
+            alike = [at + 1 for at, other in enumerate(placed) if other.template == line.template]
+            if alike and self.suits(line.template, rows[held & (deciding >= alike[-1])]).all():
+                place = alike[-1]
+            placed.insert(place, line)
+            deciding += deciding >= place
+            deciding[held & (deciding > place)] = place
+        return self.pruned([*placed, lines[-1]])
