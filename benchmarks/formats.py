@@ -14,7 +14,7 @@ from quantecon.markov import DiscreteDP
 from scipy import sparse
 
 import mdpspec
-from benchmarks.harness import MDPSPEC, best_time, duration, print_table, run_command, times
+from benchmarks.harness import MDPSPEC, best_time, duration, print_table, run_command
 from mdpspec.formats.saving import write_model
 from mdpspec.model.model import Model
 
@@ -52,7 +52,7 @@ def agree(model: Model, matrix: Any, rewards: Any) -> None:
 
 
 def row(job: str, size: str, ours: float, peer: str = "", theirs: float = 0.0) -> list[str]:
-    compared = [peer, duration(theirs), times(theirs / ours)] if peer else ["", "", ""]
+    compared = [peer, duration(theirs), f"{theirs / ours:.2g}x"] if peer else ["", "", ""]
     return [job, size, duration(ours), *compared]
 
 
