@@ -46,10 +46,10 @@ class Kernel(Generic[Arguments, Result]):
         if _Mode.compiled or _element_count(arguments) > MOST_UNCOMPILED_ELEMENTS:
             _Mode.compiled = True
             return self.compiled(*arguments, **named)
-        began = time.perf_counter()
+        began = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.uncompiled(*arguments, **named)
-        _Mode.uncompiled_seconds += time.perf_counter() - began
+        _Mode.uncompiled_seconds += time.thread_time() - began
         _Mode.compiled |= _Mode.uncompiled_seconds > MOST_UNCOMPILED_SECONDS
         return result
 

@@ -1,5 +1,7 @@
 """The `mdpspec` command: finds the subcommand, and turns every failure into a message."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -77,6 +79,9 @@ def commands() -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and a short run is mostly imports.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # nor is a last collection of any use
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -82,7 +82,7 @@ def _describe_stage(stage: Stage) -> str:
     changed = stage.get("actions_changed")
     if stage["method"] == "exact" and changed is not None:
         if not changed:
-            return "Exact steps sharpened the learned values, and changed no action."
+            return "Its policy was among the best: exact steps changed no action, and only sharpened the values."
         states = counted(int(changed), "state")
         return f"Learning fell short in {states}, where exact steps changed the action."
     counts = [
@@ -108,6 +108,8 @@ def _verdict(solution: Solution) -> Iterator[str]:
     else:
         verdict = "NOT optimal" if _is_learned(solution) else "NOT proved optimal"
         yield f"{verdict}: the policy loses up to {bound(loss)} (tolerance {tolerance})."
+    if _is_learned(solution) and not solution.optimal:
+        yield f"From the start it loses {number(solution.history[-1]['start_loss'])}."
     values = "estimates" if _is_learned(solution) else "values"
     if error is None:
         yield f"No bound on the error of the {values} could be proved."

@@ -140,7 +140,9 @@ def _check_terminals(frame: Frame, transitions: Transitions) -> Iterator[Diagnos
             "dead-end",
             frame.state_place(state),
             f"`{name}` offers no action, and is not terminal.",
-            advice if meant is None else f"Did you mean `{meant}`? If not: {advice}",
+            advice
+            if meant is None
+            else f"Did you mean `{meant}`? If not, {advice[0].lower()}{advice[1:]}",
         )
 
 

@@ -18,7 +18,7 @@ from mdpspec.policy.solution import Solution
 from mdpspec.solvers.answer import Estimate
 from mdpspec.solvers.evaluate import evaluate
 from mdpspec.solvers.optimize import EXACT_METHODS, conclude, optimize
-from mdpspec.solvers.short_rules import find_rules
+from mdpspec.solvers.short_rules import optimal_rules
 from mdpspec.solvers.solve import solve
 
 MOST_RULES_SHOWN = 6
@@ -121,8 +121,8 @@ def _solution(task: Task, model: Model, states_id: str) -> tuple[Solution, Neigh
 
 
 def _short_rules(solution: Solution) -> str | None:
-    found = find_rules(solution, MOST_RULES_SHOWN)
-    return "\n".join(found.lines) if found.optimal else None
+    found = optimal_rules(solution, MOST_RULES_SHOWN)
+    return "\n".join(found.lines) if found else None
 
 
 def _digest(*parts: object) -> str:
