@@ -39,7 +39,7 @@ PLOT_OPTIONS: Options = {
         metavar="NAME=VALUE",
         multiple=True,
         callback=_conditions,
-        help="Plot the slice where a variable, or steps_left, has this value.",
+        help="Hold a variable, or steps_left, at a value; or narrow an axis to LO..HI.",
     ),
 }
 

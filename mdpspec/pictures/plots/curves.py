@@ -51,6 +51,8 @@ def own_curve(solution: Solution, title: str | None = None, seeds: int = OWN_SEE
     notes = [plot.caption.subtitle]
     if len(solution.stages) > 1:
         notes.append("The verdict is on the policy after the exact steps that followed.")
+    elif len(runs) > 1:
+        notes.append("The verdict is on the first seed.")
     return replace(plot, caption=caption_of(solution, title, "learning curve").noting(*notes))
 
 
@@ -136,6 +138,8 @@ def _scale(axes: Axes, bands: list[Band], clock: str, measure: str) -> None:
     if len(sizes) and largest > 20 * np.median(sizes):
         least = np.median(sizes) if measure == "mean_return" else max(sizes.min(), largest / 1e6)
         ratio_ticks(axes, "y", float(least))
+    elif not largest:
+        axes.set(ylim=(-0.05, 1), yticks=[0], yticklabels=["0"])
     else:
         number_ticks(axes.yaxis, "", most=6)
         if measure != "mean_return":

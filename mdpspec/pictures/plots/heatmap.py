@@ -46,9 +46,9 @@ def _draw(section: Section, inches: Inches, figure: Figure) -> tuple[list[Panel]
     if section.terminal.any():
         key.append(scales.swatch(colors.TERMINAL, "terminal"))
     if section.drawn.any():
-        key.append(scales.swatch(colors.INK, "drawn at random"))
+        key.append(scales.swatch(colors.DRAWN, "drawn at random"))
     if not section.filled.all():
-        key.append(scales.swatch(colors.WHITE, "never reached"))
+        key.append(scales.swatch(colors.WALL, "never reached"))
     return panels, key
 
 
@@ -58,17 +58,22 @@ def _actions(axes: Axes, section: Section, inches: Inches) -> tuple[Panel, Key]:
     is_ramp = scale.amount is not None and len(scale.names) > 1
     paint, key = _by_amount(axes, scale, inches) if is_ramp else _by_kind(scale)
     paint[section.terminal] = to_rgba(colors.TERMINAL)
-    paint[section.drawn] = to_rgba(colors.INK)
+    paint[section.drawn] = to_rgba(colors.DRAWN)
     panel = scales.show_cells(axes, section, paint, inches)
     if levels.size <= MOST_WRITTEN_CELLS:
         texts = {
-            (row, column): number(level) if scale.amount else scale.names[int(level)]
+            (row, column): _narrow(level) if scale.amount else scale.names[int(level)]
             for (row, column), level in np.ndenumerate(levels)
             if not np.isnan(level)
         }
         scales.write_in_cells(axes, texts, paint, _cell(section, inches))
     axes.set_title("Action")
     return panel, key
+
+
+def _narrow(amount: float) -> str:
+    """The font's minus sign is wider than a digit, and would join neighbouring cells."""
+    return number(amount).replace("−", "–")
 
 
 def _by_amount(axes: Axes, scale: ActionScale, inches: Inches) -> tuple[Floats, Key]:
@@ -97,12 +102,12 @@ def _by_kind(scale: ActionScale) -> tuple[Floats, Key]:
     kinds = np.where(acts & (scale.amount is None), scale.levels, 0).astype(np.int64)
     counts = np.bincount(kinds[acts], minlength=1)
     common = np.sort(np.argsort(-counts, kind="stable")[: min(len(CATEGORIES), len(scale.names))])
-    palette = np.tile(to_rgba(colors.MUTED), (len(counts), 1))
+    palette = np.tile(to_rgba(colors.FAINT), (len(counts), 1))
     palette[common] = to_rgba_array(CATEGORIES)[: len(common)]
     key = list(map(scales.swatch, CATEGORIES, [scale.names[each] for each in common]))
     if len(common) < len(scale.names):
         rest = len(scale.names) - len(common)
-        key.append(scales.swatch(colors.MUTED, counted(rest, "other action")))
+        key.append(scales.swatch(colors.FAINT, counted(rest, "other action")))
     return palette[kinds], key
 
 

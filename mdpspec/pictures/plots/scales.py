@@ -83,7 +83,7 @@ def show_cells(
 ) -> Panel:
     """Fill each cell with its RGBA colour, but for those that hold no state."""
     assert section.y is not None
-    paint[~section.filled] = to_rgba(colors.WALL if downward else colors.WHITE)
+    paint[~section.filled] = to_rgba(colors.WALL)
     origin = "upper" if downward else "lower"
     axes.imshow(paint, origin=origin, aspect="auto", interpolation="nearest")  # type: ignore[arg-type]
     cell_ticks(axes.xaxis, section.x, inches[0])
@@ -110,7 +110,7 @@ def color_bar(
     place = axes.inset_axes((1 + 0.12 / width, 0, 0.16 / width, 1))
     bar = axes.figure.colorbar(scale, cax=place)
     bar.outline.set_visible(False)
-    number_ticks(bar.ax.yaxis, title, whole, most=6)
+    number_ticks(bar.ax.yaxis, title, whole, most=8)
 
 
 def shade_values(

@@ -95,7 +95,8 @@ def _ties(section: Section) -> tuple[np.ndarray, np.ndarray]:
 
 def _name_switches(axes: Axes, section: Section, levels: Floats, edges: Floats) -> None:
     """A threshold is what a reader wants, and on a long axis it cannot be read off."""
-    switches = np.flatnonzero(np.abs(np.diff(levels)) > 0) + 1
+    jumps = np.nan_to_num(np.abs(np.diff(levels)))
+    switches = np.flatnonzero(jumps > jumps.max(initial=0) / 4) + 1
     if len(levels) <= MOST_MARKERS // 2 or len(switches) > MOST_NAMED_SWITCHES:
         return
     shares = (edges[switches] - edges[0]) / (edges[-1] - edges[0])

@@ -57,7 +57,7 @@ class Board:
 def board_of(section: Section, keep_axes: bool = False) -> Board | None:
     """None unless both axes are variables. `keep_axes` forbids swapping them."""
     model, x, y = section.solution.model, section.x, section.y
-    if y is None or section.steps.size > 1 or not (section.filled & ~section.terminal).any():
+    if y is None or section.has_clock or not (section.filled & ~section.terminal).any():
         return None
     choices = entries_of(model.choice_starts, section.states[section.filled])
     moves = _mean_moves(model, x, y, choices)
@@ -137,7 +137,7 @@ def _headings(moves: Floats) -> NDArray[np.int8]:
 
 def _named_direction(model: Model, action: int) -> Floats:
     words = re.findall(r"[a-z]+", str(model.actions[action]).lower())
-    return sum((COMPASS.get(word, (0, 0)) for word in words), np.zeros(2))
+    return sum((np.array(COMPASS[word]) for word in words if word in COMPASS), np.zeros(2))
 
 
 def _has_map_names(x: Axis, y: Axis) -> bool:

@@ -33,6 +33,19 @@ class Coordinate:
     def varies(self) -> bool:
         return bool(self.places.min() != self.places.max())
 
+    def span_of(self, value: object) -> range | None:
+        """The places that a range such as `0..20` covers; None if `value` is no range."""
+        if isinstance(value, range):
+            value = f"{value.start}..{value.stop - 1}"
+        ends = re.fullmatch(r"(-?[0-9]{1,18}) *\.\. *(-?[0-9]{1,18})", str(value))
+        if ends is None or not isinstance(self.values, range):
+            return None
+        first, last = (int(each) - self.values.start for each in ends.groups())
+        span = range(max(first, 0), min(last + 1, len(self.values)))
+        if not span:
+            raise UsageError(f"`{self.name}` has no value in `{value}`.")
+        return span
+
     def place_of(self, value: object) -> int:
         text = written(value) if isinstance(value, bool) else str(value)
         if isinstance(self.values, range):
@@ -58,7 +71,8 @@ def coordinates_of(model: Model) -> list[Coordinate]:
 
 
 def declared_order(states: States) -> Coordinate:
-    return Coordinate(STATE, states, np.arange(len(states)), (STATE,))
+    values = range(len(states)) if is_numbered(states, len(states)) else states
+    return Coordinate(STATE, values, np.arange(len(states)), (STATE,))
 
 
 def _named_cells(states: States) -> list[Coordinate]:

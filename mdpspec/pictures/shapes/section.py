@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpspec.diagnostics import UsageError, counted, did_you_mean
 from mdpspec.model.arrays import Flags, Indices
-from mdpspec.model.names import Scalar, States, written
+from mdpspec.model.names import Scalar, written
 from mdpspec.pictures.captions import label
 from mdpspec.pictures.choices import choices_at
 from mdpspec.pictures.options import PictureOptions
@@ -19,7 +19,6 @@ from mdpspec.pictures.shapes.coordinates import (
     coordinates_of,
     declared_order,
     elements_named,
-    is_numbered,
     joined,
 )
 from mdpspec.pictures.visits import visits
@@ -55,8 +54,6 @@ class Axis:
         values = self.coordinate.values
         if isinstance(values, range):
             return np.asarray(values.start + values.step * self.places)
-        if isinstance(values, States):
-            return self.places if is_numbered(values, len(values)) else None
         is_numeric = all(type(value) in (int, float) for value in values)
         return np.array(values)[self.places] if is_numeric else None
 
@@ -74,6 +71,7 @@ class Section:
     states: Indices  # NOWHERE in a cell that holds no state
     steps: np.ndarray
     notes: tuple[str, ...]
+    has_clock: bool  # whether the steps left are an axis
 
     @cached_property
     def filled(self) -> Flags:
@@ -107,7 +105,9 @@ def section_of(solution: Solution, options: PictureOptions) -> Section:
         coordinates = [declared_order(model.states)]
     clock = _clock(solution, coordinates)
     known = {each.name: each for each in [*coordinates, *clock]}
-    fixed = {name: _named(name, known).place_of(value) for name, value in options.where.items()}
+    asked = {_named(name, known): value for name, value in options.where.items()}
+    spans = {each: span for each, value in asked.items() if (span := each.span_of(value))}
+    fixed = {each.name: each.place_of(value) for each, value in asked.items() if each not in spans}
     shown = [_axis_named(name, known) for name in options.axes] or _natural_axes(
         [each for each in coordinates if each.name not in fixed],
         [each for each in clock if each.name not in fixed],
@@ -118,13 +118,21 @@ def section_of(solution: Solution, options: PictureOptions) -> Section:
         if slot in fixed or slots.count(slot) > 1:
             raise UsageError(f"`{slot}` can be on one axis or in `--where`, but only once.")
     hidden = [each for each in coordinates if each.name not in slots]
-    inside, notes = _slice(solution, hidden, fixed, len(coordinates[0].places))
+    inside = np.ones(len(coordinates[0].places), np.bool_)
+    for coordinate, span in spans.items():
+        if coordinate not in shown:
+            raise UsageError(f"`{coordinate.name}` is given a range, so it must be an axis.")
+        if coordinate not in clock:
+            inside &= (coordinate.places >= span[0]) & (coordinate.places <= span[-1])
+    notes = _slice(solution, hidden, fixed, inside)
     step = 0
     if clock and clock[0] not in shown:
         left = fixed.get(clock[0].name, len(clock[0].values) - 1) + 1
         step = len(clock[0].values) - left
         notes.append(f"With {counted(left, 'step')} left.")
-    return _laid_out(solution, shown, clock, np.flatnonzero(inside), step, notes)
+    members = np.flatnonzero(inside)
+    axes = [_axis(each, None if each in clock else members, spans.get(each)) for each in shown]
+    return _laid_out(solution, _thinned(axes, notes), clock, members, step, notes)
 
 
 def _clock(solution: Solution, coordinates: Sequence[Coordinate]) -> list[Coordinate]:
@@ -180,26 +188,25 @@ def _halves_of_array(element: Coordinate, free: list[Coordinate]) -> list[Coordi
 
 
 def _slice(
-    solution: Solution, hidden: list[Coordinate], fixed: Mapping[str, int], count: int
-) -> tuple[Flags, list[str]]:
-    """Hold each hidden coordinate at the value asked for, or else at its most visited one."""
-    inside = np.ones(count, np.bool_)
+    solution: Solution, hidden: list[Coordinate], fixed: Mapping[str, int], inside: Flags
+) -> list[str]:
+    """Narrow `inside`: each hidden coordinate takes the value asked for, or its most visited."""
     held = {each: fixed[each.name] for each in hidden if each.name in fixed}
     for coordinate, place in held.items():
         inside &= coordinate.places == place
     if not inside.any():
-        raise UsageError(f"No state has {_conditions(held)}.")
+        raise UsageError("No state meets the conditions of `--where`.")
     notes = [f"Where {_conditions(held)}."] if held else []
     free = [each for each in hidden if each not in held and each.varies]
     if free:
         # The small share for every state prefers a full slice among those never visited.
-        weights = (visits(solution) + 1e-12)[:count]
+        weights = (visits(solution) + 1e-12)[: len(inside)]
         for coordinate in free:
             places, groups = np.unique(coordinate.places[inside], return_inverse=True)
             held[coordinate] = int(places[np.bincount(groups, weights[inside]).argmax()])
             inside &= coordinate.places == held[coordinate]
         notes = [f"The slice where {_conditions(held)}; `--where` picks another."]
-    return inside, notes
+    return notes
 
 
 def _conditions(held: Mapping[Coordinate, int]) -> str:
@@ -210,19 +217,12 @@ def _conditions(held: Mapping[Coordinate, int]) -> str:
 
 def _laid_out(
     solution: Solution,
-    shown: list[Coordinate],
+    axes: list[Axis],
     clock: list[Coordinate],
     members: np.ndarray,
     step: int,
     notes: list[str],
 ) -> Section:
-    axes = []
-    for coordinate in shown:
-        places = coordinate.places if coordinate in clock else _reached(coordinate, members)
-        stride = 1 if len(shown) == 1 else math.ceil(len(places) / MOST_CELLS_A_SIDE)
-        if stride > 1:
-            notes.append(f"One value of {coordinate.name} in every {stride:,} is shown.")
-        axes.append(Axis(coordinate, places[::-1][::stride][::-1]))
     # Index by column first, as the axes are listed; the steps left repeat the same states.
     states = np.full([1 if each.coordinate in clock else len(each) for each in axes], NOWHERE)
     steps = np.full([1] * len(axes), step)
@@ -239,13 +239,27 @@ def _laid_out(
     states[tuple(each[on_show] for each in cells)] = members[on_show]
     states = np.broadcast_to(states, [len(each) for each in axes]).astype(np.int32)
     y = axes[1] if len(axes) == 2 else None
-    return Section(
-        solution, axes[0], y, np.atleast_2d(states.T), np.atleast_2d(steps.T), tuple(notes)
-    )
+    has_clock = any(axis.coordinate in clock for axis in axes)
+    states, steps = np.atleast_2d(states.T, steps.T)
+    return Section(solution, axes[0], y, states, steps, tuple(notes), has_clock)
 
 
-def _reached(coordinate: Coordinate, members: np.ndarray) -> np.ndarray:
-    """The whole domain, so that walls show, unless most of it would be empty."""
-    reached = np.unique(coordinate.places[members]).astype(np.int64)
-    size = len(coordinate.values)
-    return np.arange(size) if size <= 1.5 * len(reached) + 2 else reached
+def _axis(coordinate: Coordinate, members: np.ndarray | None, span: range | None) -> Axis:
+    """All places of the span, so that walls show, unless most would hold none of the members."""
+    span = span or range(len(coordinate.values))
+    if members is not None:
+        reached = np.unique(coordinate.places[members]).astype(np.int64)
+        if len(span) > 1.5 * len(reached) + 2:
+            return Axis(coordinate, reached)
+    return Axis(coordinate, np.arange(span.start, span.stop))
+
+
+def _thinned(axes: list[Axis], notes: list[str]) -> list[Axis]:
+    """No more cells than a picture has pixels. A line needs no thinning."""
+    thinned = []
+    for axis in axes:
+        stride = 1 if len(axes) == 1 else math.ceil(len(axis) / MOST_CELLS_A_SIDE)
+        if stride > 1:
+            notes.append(f"One value of {axis.name} in every {stride:,} is shown.")
+        thinned.append(replace(axis, places=axis.places[::-1][::stride][::-1]))
+    return thinned
