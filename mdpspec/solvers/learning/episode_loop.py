@@ -22,7 +22,6 @@ ALPHA, EPSILON, GAIN, EARNED, WEIGHT, RETURNS, TO_COME = range(7)
 LOG_COLUMNS = ("episode", "entry", "reward", "state", "later", "gain", "old", "alpha", "new")
 
 NONE = -1
-EFFORT_A_CALL = 2_000_000
 FEW_OUTCOMES = 6  # going through so many is quicker than an unforeseeable stop
 FAINTEST_TRACE = 1e-6
 GAIN_STEP = 0.1  # the estimate of the average reward moves this much slower than the table
@@ -284,12 +283,18 @@ def _finish(world: World, rule: Rule, agent: Agent, steps: int, end_value: float
 
 @borrowing_kernel
 def walk(
-    world: World, rule: Rule, agent: Agent, random: Generator, updates: int, episodes: int
+    world: World,
+    rule: Rule,
+    agent: Agent,
+    random: Generator,
+    updates: int,
+    episodes: int,
+    effort: int,
 ) -> bool:
-    """Go on until either total is reached, and say so; or until it is time to look up."""
+    """Go on until either total is reached, and say so; or until about `effort` is spent."""
     counts = agent.counts
     counts[EFFORT] = 0
-    while counts[EFFORT] < EFFORT_A_CALL:
+    while counts[EFFORT] < effort:
         counts[EFFORT] += 1
         if counts[UPDATES] == updates:
             return True

@@ -1,5 +1,6 @@
 """Learners that walk episodes from the start, as textbooks have them do."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ CHECKPOINTS = 50
 # Judging a checkpoint takes an exact evaluation, so a large model gets fewer.
 MOST_OUTCOMES_JUDGED, FEWEST_CHECKPOINTS = 5_000_000, 5
 MOST_ENTRIES = 100_000_000
+FIRST_EFFORT, MOST_EFFORT = 10_000, 2_000_000
+WIDE_NODE = 50  # a draw among so many outcomes takes as long as the rest of a step
 STEPS_AN_UPDATE = 10  # how much work one is, beside a turn of a plain loop
 
 INSTEAD = "Use `q-learning` with no setting but `updates`, or `exact`."
@@ -68,19 +71,19 @@ def _max_steps(model: Model, settings: Settings) -> int:
 
 def _checkpoints(model: Model, method: str, seed: int, settings: Settings) -> Iterator[Checkpoint]:
     world, rule = _world(model), _rule(model, method, settings)
-    agent = _agent(model, rule, settings)
+    agent, stops, efforts = _agent(model, rule, settings), _stops(model, settings), _efforts(model)
     random = np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's
-    counts, finished = agent.counts, 0
-    traced, trace = agent.log[:0], tuple[str, ...]()
-    for updates, episodes in _stops(model, settings):
-        expect_work(STEPS_AN_UPDATE * min(updates, episodes * (1 + rule.planning_steps)))
-        while not loop.walk(world, rule, agent, random, updates, episodes):
+    counts, finished, traced, trace = agent.counts, 0, 0, tuple[str, ...]()
+    shortest = (1 if model.is_terminal.any() else rule.max_steps) * (1 + rule.planning_steps)
+    expect_work(STEPS_AN_UPDATE * min(stops[-1][0], stops[-1][1] * shortest))
+    for updates, episodes in stops:
+        while not loop.walk(world, rule, agent, random, updates, episodes, next(efforts)):
             progress.report(f"{method}: episode {counts[loop.EPISODES]:,}")
         earlier, finished = finished, counts.item(loop.EPISODES) - (counts.item(loop.ENTRY) >= 0)
         returns, agent.amounts[loop.RETURNS] = agent.amounts.item(loop.RETURNS), 0.0
-        if len(traced) < min(len(agent.log), counts[loop.UPDATES]):
-            traced = agent.log[: counts[loop.UPDATES]]
-            trace = trace_lines(model, method, traced)
+        if traced < len(agent.log):
+            traced = counts.item(loop.UPDATES)
+            trace = trace_lines(model, method, agent.log[:traced])
         yield replace(
             _greedy(model, rule, agent),
             episodes=counts.item(loop.EPISODES),
@@ -91,16 +94,21 @@ def _checkpoints(model: Model, method: str, seed: int, settings: Settings) -> It
             return
 
 
-def _stops(model: Model, settings: Settings) -> Iterator[tuple[int, int]]:
+def _efforts(model: Model) -> Iterator[int]:
+    """The first calls of the loop are short, since they may run uncompiled."""
+    most = MOST_EFFORT // (1 + len(model.outcome_targets) // (WIDE_NODE * model.node_count)) + 1
+    return (min(FIRST_EFFORT * call, most) for call in itertools.count(1))
+
+
+def _stops(model: Model, settings: Settings) -> list[tuple[int, int]]:
     """For each checkpoint, totals of updates and of episodes; the first to be reached counts."""
     judged = MOST_OUTCOMES_JUDGED // (model.stored_outcomes * (model.criterion.horizon or 1))
     by_updates = settings.updates is not None and settings.episodes is None
     updates = int(settings.updates or LARGEST_COUNT)
     total = updates if by_updates else int(settings.number("episodes"))
     count = min(max(judged, FEWEST_CHECKPOINTS), CHECKPOINTS, total)
-    for number in range(1, count + 1):
-        stop = total * number // count
-        yield (stop, LARGEST_COUNT) if by_updates else (updates, stop)
+    marks = [total * number // count for number in range(1, count + 1)]
+    return [(mark, LARGEST_COUNT) if by_updates else (updates, mark) for mark in marks]
 
 
 def _world(model: Model) -> loop.World:

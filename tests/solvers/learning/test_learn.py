@@ -8,7 +8,7 @@ import pytest
 import mdpspec
 from mdpspec import UsageError, kernels
 from mdpspec.model.criterion import Criterion
-from mdpspec.solvers.learning import episode_loop, phases
+from mdpspec.solvers.learning import episodes, phases
 from mdpspec.solvers.learning.learn import train
 from mdpspec.solvers.learning.settings import LEARNERS, Settings
 from tests.random_models import random_model
@@ -101,10 +101,9 @@ def test_a_seed_gives_one_result_compiled_or_not_and_however_calls_are_cut(
 
     monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given: self.compiled(*given))
     compiled = table()
-    for module, kernel in [(phases, phases._run_phases), (episode_loop, episode_loop.walk)]:
-        monkeypatch.setattr(module, "EFFORT_A_CALL", 5)
-        monkeypatch.delitem(vars(kernel), "uncompiled", raising=False)
-        monkeypatch.setitem(vars(kernel), "uncompiled", kernel._calling("uncompiled"))
+    monkeypatch.setattr(episodes, "MOST_EFFORT", 5)
+    monkeypatch.setattr(phases, "EFFORT_A_CALL", 5)
+    monkeypatch.setattr(phases, "_run_phases", kernels.kernel(phases._run_phases._function))
     monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given: self.uncompiled(*given))
     assert table() == compiled
 
