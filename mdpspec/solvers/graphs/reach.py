@@ -47,11 +47,12 @@ def toward(model: Model, goals: Flags, allowed: Flags) -> Indices:
     if not goals.any():
         return np.full(model.state_count, -1, np.int32)
     steps = steps_to(model, goals, allowed)
-    own = steps[: model.state_count]
-    after = steps[model.state_count :][model.choice_nodes]
-    is_nearer = allowed & (after != UNREACHED) & (after < own[model.choice_states])
+    own, candidates = steps[: model.state_count], np.flatnonzero(allowed)
+    after = steps[model.state_count :][model.choice_nodes[candidates]]
+    nearer = candidates[(after != UNREACHED) & (after < own[model.choice_states[candidates]])]
     distances = expected(model, np.where(own == UNREACHED, own.max() + 1.0, own))
-    scores = np.where(is_nearer, -distances.round(DECIMALS_OF_A_DISTANCE), -np.inf)
+    scores = np.full(model.choice_count, -np.inf)
+    scores[nearer] = -distances[nearer].round(DECIMALS_OF_A_DISTANCE)
     return first_best(model, scores)
 
 

@@ -4,6 +4,8 @@ The sum runs over differences of values, never the values themselves. So its rou
 proportion to one step, not to the total, and a chance of 1e-20 still counts beside a chance of 1.
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Floats, Unsigned
 from mdpspec.solvers.rounding import ROUNDOFF
-from mdpspec.solvers.slices import unsigned
+from mdpspec.solvers.slices import in_slices, unsigned
 from mdpspec.solvers.ties import TIE_WIDTH
 from mdpspec.solvers.undiscounted.process import Process
 
@@ -27,11 +29,16 @@ class Advantages(NamedTuple):
 
 @kernel
 def _average_nodes(
-    starts: Unsigned, targets: Unsigned, probabilities: Floats, values: Floats, nodes: Floats
+    starts: Unsigned,
+    targets: Unsigned,
+    probabilities: Floats,
+    values: Floats,
+    nodes: Floats,
+    first: int,
+    last: int,
 ) -> None:
     count = len(values)
-    for node in range(len(nodes) - 1, -1, -1):
-        first, last = np.int64(starts[node]), np.int64(starts[node + 1])
+    for node in range(first, last):
         likeliest, most = np.int64(0), 0.0
         for outcome in range(starts[node], starts[node + 1]):
             if probabilities[outcome] > most:
@@ -53,7 +60,7 @@ def _average_nodes(
             spread += chance * abs(value - anchor)
             size += chance * max(abs(value), abs(anchor)) * (value != anchor)
         # The sum rounds, and the probabilities may miss a total of 1 by as much again.
-        error += ROUNDOFF * (3 * (last - first) + 4) * spread
+        error += ROUNDOFF * (3 * np.int64(starts[node + 1] - starts[node]) + 4) * spread
         nodes[node, ANCHOR], nodes[node, OFFSET] = anchor, offset
         nodes[node, ERROR], nodes[node, SIZE] = error, size
 
@@ -69,8 +76,10 @@ def _compare(
     amounts: Floats,
     errors: Floats,
     widths: Floats,
+    first: int,
+    last: int,
 ) -> None:
-    for state in range(len(values)):
+    for state in range(first, last):
         value = values[state]
         for choice in range(starts[state], starts[state + 1]):
             node, reward = choice_nodes[choice], rewards[choice]
@@ -86,8 +95,11 @@ def advantages(process: Process, values: Floats) -> Advantages:
     model = process.model
     nodes = np.empty((model.node_count, 4))
     outcomes = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
-    _average_nodes(*outcomes, model.outcome_probabilities, values, nodes)
+    average = partial(_average_nodes, *outcomes, model.outcome_probabilities, values, nodes)
+    for last, first in pairwise(model.layer_starts[::-1].tolist()):
+        in_slices(average, model.outcome_starts, first, last)
     found = Advantages(*(np.empty(model.choice_count) for _ in Advantages._fields))
     choices = unsigned(model.choice_starts), unsigned(model.choice_nodes)
-    _compare(*choices, process.rewards, process.errors, values, nodes, *found)
+    compare = partial(_compare, *choices, process.rewards, process.errors, values, nodes, *found)
+    in_slices(compare, model.choice_starts, 0, model.state_count)
     return found

@@ -75,12 +75,17 @@ class Shift:
 
 def best_biases(process: Process, shift: Shift, search: Search) -> Settled:
     """With its gain taken from each reward, the bias is a total."""
-    owners = process.model.choice_states
-    rewards = process.rewards - shift.gains[owners]
-    errors = process.errors + shift.errors[owners] + 2 * ROUNDOFF * np.abs(rewards)
-    level = process.paying(rewards, errors, process.model.terminal_values).offering(shift.keeping)
-    ends = end_components(level.model, shift.touring[shift.keeping])
-    return settle(level, loops_of(ends, shift.potentials, shift.drifts), search)
+    touring = process.offering(shift.touring & shift.keeping)
+    ends = end_components(touring.model)
+    # Where every state tours into the same loop, no other choice can raise a bias.
+    is_decided = ends.count == 1 and not touring.model.is_terminal.any()
+    kept = touring if is_decided else process.offering(shift.keeping)
+    owners = kept.model.choice_states
+    rewards = kept.rewards - shift.gains[owners]
+    errors = kept.errors + shift.errors[owners] + 2 * ROUNDOFF * np.abs(rewards)
+    inside = flags_at(touring.origins[ends.inside], len(process.rewards))[kept.origins]
+    loops = loops_of(Components(ends.labels, inside), shift.potentials, shift.drifts)
+    return settle(kept.paying(rewards, errors, kept.model.terminal_values), loops, search)
 
 
 def loops_of(ends: Components, potentials: Floats, drifts: Floats) -> Loops:

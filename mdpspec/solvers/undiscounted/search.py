@@ -14,7 +14,7 @@ from mdpspec.solvers.undiscounted.equations import Grade
 from mdpspec.solvers.undiscounted.process import Process
 
 MOST_EVALUATIONS = 10_000
-ROUGH = 1e-3  # what a rough evaluation leaves of the residual
+ROUGH = 1e-4  # what a rough evaluation leaves of the residual
 SWEEPS_BETWEEN_EVALUATIONS = {"policy-iteration": 0, "exact": 8, "value-iteration": 1000}
 
 

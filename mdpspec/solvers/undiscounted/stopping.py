@@ -24,6 +24,8 @@ from mdpspec.solvers.undiscounted.search import (
     improved,
 )
 
+SHARE_OF_NOISE_AFTER_SWEEPS = 0.01  # sweeps smooth what iteration leaves rough
+
 
 def solve_stopping(merged: Merged, search: Search) -> tuple[Indices, Floats]:
     process, model = merged.process, merged.process.model
@@ -76,13 +78,15 @@ def _better(
     process: Process, values: Floats, choices: Indices, equations: Equations, search: Search
 ) -> tuple[Indices, Moves | None]:
     """A policy that ends, and its moves; these are None if no choice is beaten."""
-    model, least = process.model, equations.noise(values)
-    better = improved(process, values, choices, least)
+    model, noise, better = process.model, equations.noise(values), choices
+    if not has_options(model):
+        return choices, None
+    if (swept := _swept(model, values, choices, noise, search)) is not values:
+        better = improved(process, swept, choices, noise * SHARE_OF_NOISE_AFTER_SWEEPS)
+    if np.array_equal(better, choices):
+        better = improved(process, values, choices, noise)
     if np.array_equal(better, choices):
         return choices, None
-    if search.most_sweeps:
-        swept = improved(process, _swept(process, values, better, search), better, least)
-        better = better if np.array_equal(swept, choices) else swept
     moves = Moves.of(model, better)
     if not moves.closed_classes().count:
         return better, moves
@@ -90,13 +94,13 @@ def _better(
     return better, Moves.of(model, better)
 
 
-def _swept(process: Process, values: Floats, choices: Indices, search: Search) -> Floats:
+def _swept(model: Model, values: Floats, choices: Indices, noise: float, search: Search) -> Floats:
     """Sweeps from a policy's values only rise, and never pass the optimum."""
-    backup = Backup(process.model)
+    backup, least = Backup(model), max(noise, 4 * ROUNDOFF * largest(values))
     for sweep in range(search.most_sweeps):
         swept, choices = backup.sweep(values, choices, backward=sweep % 2 == 0)
         search.sweeps += 1
-        if not np.inf > largest(swept - values) > 4 * ROUNDOFF * largest(values):
+        if not np.inf > largest(swept - values) > least:
             break
         values = swept
     return values

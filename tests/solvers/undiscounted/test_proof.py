@@ -58,7 +58,7 @@ def test_a_zero_residual_does_not_prove_a_policy_that_never_ends():
 def test_a_search_that_is_cut_short_is_not_called_optimal(average, monkeypatch):
     for module in (gains, stopping):
         monkeypatch.setattr(module, "improved", lambda process, values, choices, *_: choices)
-    text = "terminal z\na -quick-> z cost 9\na -slow-> b\nb -on-> z cost 1\n"
-    text += "c -stay-> c cost 1\nc -go-> d cost 9\nd -back-> c" * average
-    model = replace(mdpspec.loads(f"discount 1\n{text}"), criterion=Criterion(average=average))
+    ends = "b -on-> b reward 2\nz -on-> z" if average else "terminal z\nb -on-> z cost 1"
+    text = f"discount 1\na -slow-> b\na -quick-> z cost 9\n{ends}"
+    model = replace(mdpspec.loads(text), criterion=Criterion(average=average))
     assert not mdpspec.solve(model, method="policy-iteration").optimal
