@@ -14,6 +14,7 @@ from mdpspec.syntax.printer import quoted
 from mdpspec.syntax.tokens import KEYWORDS, tokenize
 
 LONGEST_INDEXED = 2_000_000  # characters; a longer text is only checked
+WIDEST_COLOURED = 5000
 LABEL_ROLES = ("state", "action", "policy")
 
 _TOKEN_ROLES = {"DIGITS": "number", "NUMBER": "number", "TEXT": "text", "COMMENT": "comment"}
@@ -84,7 +85,7 @@ class Document:
         """The tokens to colour, in order: names by their role, the others by their kind."""
         roles = {use.span[:2]: use for use in self.uses}
         for number, text in enumerate(self.source.lines if self.is_indexed else [], 1):
-            for _, kind, span in zip(*tokenize(text, number), strict=True):
+            for _, kind, span in zip(*tokenize(text[:WIDEST_COLOURED], number), strict=True):
                 if use := roles.get(span[:2]) or (
                     roles.get((number, span.column + 1)) if kind == "ARROW" else None
                 ):

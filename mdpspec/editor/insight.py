@@ -52,7 +52,8 @@ def _about_state(solution: Solution, state: str) -> list[str]:
     value, best = solution.values[state], solution.policy[state]
     if best is None:
         return [f"{state}: terminal, value {value:.6g}"]
-    rows = [f"  {action}: {q:.6g}" for action, q in solution.q[state].items()]
+    nearest_first = sorted(solution.q[state].items(), key=lambda item: abs(item[1] - value))
+    rows = [f"  {action}: {q:.6g}" for action, q in nearest_first]
     return [f"{state}: value {value:.6g}, best action {best}", *_first(rows)]
 
 

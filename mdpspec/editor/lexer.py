@@ -19,9 +19,9 @@ def _one_of(words: Iterable[str]) -> str:
 
 class MdpspecLexer(RegexLexer):
     name = "mdpspec"
-    aliases: ClassVar[list[str]] = ["mdpspec", "mdp"]  # type: ignore[misc]
-    filenames: ClassVar[list[str]] = ["*.mdp"]  # type: ignore[misc]
-    mimetypes: ClassVar[list[str]] = ["text/x-mdpspec"]  # type: ignore[misc]
+    aliases: ClassVar[list[str]] = ["mdpspec", "mdp"]
+    filenames: ClassVar[list[str]] = ["*.mdp"]
+    mimetypes: ClassVar[list[str]] = ["text/x-mdpspec"]
 
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [

@@ -22,7 +22,7 @@ _HOMES = {
     "statement": ("outside any block", "Remove its indentation."),
     "body_statement": (
         "in the body of an action",
-        "Indent it below an `action ...:` or `each step:` line.",
+        "Indent it below an `action ...:` or `each step:` line that ends at its colon.",
     ),
 }
 
@@ -100,9 +100,8 @@ def _misspellings(line: Line, place: int, number: int) -> Iterator[tuple[Repair,
     for at in dict.fromkeys([place, place - 1, 0]):
         if 0 <= at < len(line.kinds) and line.kinds[at] == "WORD" and line.spans[at].line == number:
             word = line.texts[at]
-            for keyword in sorted(
-                KEYWORDS, key=lambda each: (each != closest(word, KEYWORDS), each)
-            ):
+            best = closest(word, KEYWORDS)
+            for keyword in [best, *sorted(KEYWORDS - {best})] if best else []:
                 if closest(word, [keyword]) and abs(len(word) - len(keyword)) <= 2:
                     yield _MISSPELT, line.spans[at], keyword
 

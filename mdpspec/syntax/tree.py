@@ -467,7 +467,7 @@ class Comment(Node):
     """`text` is all that follows the `#`, without spaces at its end."""
 
     kind: Literal["comment"] = "comment"
-    text: str
+    text: Annotated[str, Field(pattern=r"^[^\r\n]*$")]
 
 
 class Spec(Node):

@@ -30,7 +30,8 @@ PIECES = [
 
 def damaged(seed):
     chance = random.Random(seed)
-    parts = re.findall(r"\w+|.", chance.choice([*SHIPPED.values()]), re.DOTALL)
+    paragraph = chance.choice(chance.choice([*SHIPPED.values()]).split("\n\n"))
+    parts = re.findall(r"\w+|.", paragraph, re.DOTALL)
     for _ in range(chance.randint(1, 4)):
         at = chance.randrange(len(parts) + 1)
         new = chance.choice([[], [chance.choice(PIECES)], [chance.choice(parts or PIECES)]])

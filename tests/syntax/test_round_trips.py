@@ -20,7 +20,7 @@ def test_printing_then_parsing_gives_the_same_tree(seed):
         assert mdpspec.format_text(text) == text
 
 
-@pytest.mark.parametrize("first", range(0, 100, 50))
+@pytest.mark.parametrize("first", range(0, 300, 50))
 def test_a_damaged_spec_gets_diagnostics_or_round_trips(first):
     for seed in range(first, first + 50):
         assert_handled(damaged(seed))
