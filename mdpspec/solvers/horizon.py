@@ -113,9 +113,9 @@ class _Induction:
         """Step back through these rows of the schedule, and fill them in if choosing."""
         model, offsets, errors = self.model, rows.astype(np.int32), np.empty((len(rows), 2))
         if model.stored_outcomes <= MOST_OUTCOMES_OF_A_SHORT_STEP:
-            outcomes = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
-            arrays = model.outcome_probabilities, self._values, self._sizes, offsets, errors
-            _steps_back(self._terms, *outcomes, *arrays)
+            starts, targets = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
+            outcomes = starts, targets, model.outcome_probabilities
+            _steps_back(self._terms, *outcomes, self._values, self._sizes, offsets, errors)
         else:
             for step in reversed(range(len(rows))):
                 errors[step] = self._step(offsets[step])

@@ -28,9 +28,8 @@ def in_one_layer(model: Model) -> Model:
         nodes = targets[is_node] - count
         outcomes, copies = entries_of(starts, nodes), np.ones(len(targets), np.int32)
         copies[is_node] = starts[nodes + 1] - starts[nodes]
-        targets, probabilities, is_node = (
-            np.repeat(each, copies) for each in (targets, probabilities, is_node)
-        )
+        targets, probabilities = targets.repeat(copies), probabilities.repeat(copies)
+        is_node = is_node.repeat(copies)
         targets[is_node] = model.outcome_targets[outcomes]
         probabilities[is_node] *= model.outcome_probabilities[outcomes]
     return replace(
