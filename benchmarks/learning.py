@@ -21,7 +21,7 @@ from mdpspec.solvers.learning.settings import Settings
 
 Row = tuple[object, ...]
 
-RATE_UPDATES = 30_000_000
+RATE_UPDATES = 20_000_000
 # A constant step leaves noise, so the textbook loops agree with the truth only roughly.
 AGREEMENT = 0.1
 

@@ -70,18 +70,23 @@ def rows_of(model: Model) -> Rows:
 
 
 @inline_kernel
+def _target(rows: Rows, values: Floats, outcome: int) -> float:
+    later: float = values[rows.outcome_targets[outcome]]
+    return later + rows.outcome_rewards[outcome] if len(rows.outcome_rewards) else later
+
+
+@inline_kernel
 def _sample_node(rows: Rows, values: Floats, node: int, count: int, offset: float) -> float:
     outcome, last = int(rows.outcome_starts[node]), int(rows.outcome_starts[node + 1]) - 1
+    if count == 1 and outcome == last:
+        return _target(rows, values, outcome)
     edge = rows.outcome_probabilities[outcome] * count
     value = 0.0
     for draw in range(count):
         while draw + offset >= edge and outcome < last:
             outcome += 1
             edge += rows.outcome_probabilities[outcome] * count
-        target = values[rows.outcome_targets[outcome]]
-        if len(rows.outcome_rewards):
-            target += rows.outcome_rewards[outcome]
-        value += 1.0 / (draw + 1) * (target - value)
+        value += 1.0 / (draw + 1) * (_target(rows, values, outcome) - value)
     return value
 
 

@@ -3,6 +3,7 @@
 import statistics
 
 import mdpspec
+from mdpspec.solvers.learning import episodes
 
 MAXIMISATION_BIAS = """
 discount 1
@@ -48,7 +49,8 @@ def rows_crossed(solution):
     return None
 
 
-def test_sarsa_takes_the_safe_path_and_q_learning_the_edge():
+def test_sarsa_takes_the_safe_path_and_q_learning_the_edge(monkeypatch):
+    monkeypatch.setattr(episodes, "CHECKPOINTS", 2)
     cliff = mdpspec.load(mdpspec.example("cliff"))
     q_learning, sarsa = (
         [mdpspec.solve(cliff, method, seed, episodes=3000) for seed in range(3)]
@@ -58,12 +60,13 @@ def test_sarsa_takes_the_safe_path_and_q_learning_the_edge():
     assert {rows_crossed(solution) for solution in sarsa} <= {0, 1}
 
     def earned(solutions):
-        return statistics.fmean(at["mean_return"] for each in solutions for at in each.history[25:])
+        return statistics.fmean(each.history[-1]["mean_return"] for each in solutions)
 
     assert earned(sarsa) > earned(q_learning) + 10
 
 
-def test_double_q_learning_removes_the_maximisation_bias():
+def test_double_q_learning_removes_the_maximisation_bias(monkeypatch):
+    monkeypatch.setattr(episodes, "CHECKPOINTS", 1)
     model = mdpspec.loads(MAXIMISATION_BIAS)
 
     def runs_that_go_left(method):

@@ -33,7 +33,8 @@ def furthest(these, those):
 
 @pytest.mark.parametrize("method", LEARNERS)
 @pytest.mark.parametrize("kind", ["discounted", "total"])
-def test_the_bounds_hold_and_the_loss_is_the_true_one(method, kind):
+def test_the_bounds_hold_and_the_loss_is_the_true_one(method, kind, monkeypatch):
+    monkeypatch.setattr(episodes, "CHECKPOINTS", 2)
     losses = []
     for seed in range(10):
         model = random_model(seed, CRITERIA[kind], states=4, layers=1 + seed % 3)
