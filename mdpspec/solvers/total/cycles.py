@@ -101,7 +101,9 @@ def _survey_mixed(process: Process, found: Gains, earning: Indices, tight: Flags
     tight = np.where(
         mixed.inside, balance.tight & mixed.spread(is_even)[model.choice_states], tight
     )
-    even = end_components(model, tight)
+    # A loop of costs alone loses, even if they vanish in the rounding of large rewards nearby.
+    costly = end_components(model, tight & (process.rewards <= 0)).inside & (process.rewards < 0)
+    even = end_components(model, tight & ~costly)
     return Cycles(
         earning,
         even,

@@ -88,8 +88,8 @@ class Process:
 
 
 def _rounding_of_a_mean(model: Model) -> float:
-    widths = np.maximum.reduceat(np.diff(model.outcome_starts), model.layer_starts[:-1])
-    return ROUNDOFF * float(np.sum(2 * widths + 3))
+    widest, layers = int(np.diff(model.outcome_starts).max()), len(model.layer_starts) - 1
+    return ROUNDOFF * layers * (2 * widest + 3)
 
 
 def at(numbers: Floats, choices: Indices) -> Floats:

@@ -12,7 +12,8 @@ from mdpspec.solvers.chain import policy_rewards
 from mdpspec.solvers.graphs.graph import flags_at
 from mdpspec.solvers.graphs.reach import arriving, toward
 from mdpspec.solvers.rounding import LARGEST_VALUE, ROUNDOFF, largest, require_in_range
-from mdpspec.solvers.undiscounted.equations import Equations
+from mdpspec.solvers.undiscounted.advantages import advantages
+from mdpspec.solvers.undiscounted.equations import MOST_DENSE_UNKNOWNS, Equations
 from mdpspec.solvers.undiscounted.merging import Merged
 from mdpspec.solvers.undiscounted.moves import Moves
 from mdpspec.solvers.undiscounted.process import Process
@@ -24,24 +25,38 @@ from mdpspec.solvers.undiscounted.search import (
     improved,
 )
 
+LEAST_REAL_RISE = 1e-12
 SHARE_OF_NOISE_AFTER_SWEEPS = 0.01  # sweeps smooth what iteration leaves rough
 
 
 def solve_stopping(merged: Merged, search: Search) -> tuple[Indices, Floats]:
     process, model = merged.process, merged.process.model
-    is_rough = has_options(model)
     if search.guess is not None:
         choices = _ending(model, process.adopted(search.guess))
-        choices, values = deque(rising(process, choices, search, is_rough), maxlen=1)[0]
+        choices, values = _best(process, choices, search)
         if largest(values) < LARGEST_VALUE:  # a poor guess can take too long to count its steps
             return choices, values
     # Staying comes last: from there, word of a better exit would spread a state a round.
     choices = toward(model, model.is_terminal, ~flags_at(merged.stays, model.choice_count))
     if len(merged.stays):
         choices = _ending(model, choices)
-    choices, values = deque(rising(process, choices, search, is_rough), maxlen=1)[0]
+    choices, values = _best(process, choices, search)
     require_in_range(values)
     return choices, values
+
+
+def _best(process: Process, choices: Indices, search: Search) -> tuple[Indices, Floats]:
+    def highest(process: Process, choices: Indices) -> tuple[Indices, Floats]:
+        return deque(rising(process, choices, search, has_options(process.model)), maxlen=1)[0]
+
+    choices, values = highest(process, choices)
+    if process.model.state_count > MOST_DENSE_UNKNOWNS or not has_options(process.model):
+        return choices, values
+    # An edge that is lost in the rounding of the values shows among their advantages.
+    amounts, errors, _ = advantages(process, values)
+    better, rises = highest(process.paying(amounts, errors), choices)
+    is_better = rises.max() > LEAST_REAL_RISE * largest(values) and np.any(better != choices)
+    return highest(process, better) if is_better else (choices, values)
 
 
 def _ending(model: Model, choices: Indices) -> Indices:

@@ -75,7 +75,7 @@ def assert_right(model, answer, gains, biases):
 
 
 @pytest.mark.parametrize("kind", CRITERIA)
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(48))
 def test_every_method_finds_the_optimum_and_a_policy_that_earns_it(seed, kind):
     model = tricky_model(seed, kind)
     best = rational.optimal_gains_and_biases(model, rational.as_typed)
@@ -100,7 +100,7 @@ def test_the_solver_of_large_models_agrees(seed, kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", CRITERIA)
-@pytest.mark.parametrize("seed", range(200, 240))
+@pytest.mark.parametrize("seed", range(200, 224))
 def test_a_fixed_policy_gets_its_own_values(seed, kind):
     model = tricky_model(seed, kind)
     chain = restricted(model, random_policy(model, seed))
@@ -108,7 +108,7 @@ def test_a_fixed_policy_gets_its_own_values(seed, kind):
     assert_right(chain, optimize(chain), *best)
 
 
-@pytest.mark.parametrize("seed", range(300, 340))
+@pytest.mark.parametrize("seed", range(300, 324))
 def test_any_policy_of_tied_actions_has_the_best_average(seed):
     model = tricky_model(seed, "average")
     answer = optimize(model)

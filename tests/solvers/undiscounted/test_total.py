@@ -151,6 +151,24 @@ b -go-> out prob 1e-6
     assert (solution.policy["a"], solution.ties["a"]) == ("cheap", [])
 
 
+def test_waiting_for_the_rarest_prize_is_worth_it_if_it_is_free():
+    solution = solved("""
+terminal jackpot reward 5
+terminal home reward 1
+a -quit-> home
+a -wait-> b
+b -wait-> a prob 1
+b -wait-> jackpot prob 1e-20
+""")
+    assert (solution.values["a"], solution.policy["a"]) == (pytest.approx(5), "wait")
+
+
+def test_a_tiny_cost_is_not_lost_beside_large_rewards():
+    text = "discount 1\na -go-> b reward 1e6\nb -go-> a cost 1e6\nb -stay-> b cost 1e-11"
+    solution = mdpspec.solve(mdpspec.loads(text), method="exact")
+    assert (solution.values["b"], solution.policy["b"]) == (pytest.approx(-5e5), "go")
+
+
 WALK = """
 var cell in 0..{length}
 terminal when cell == {length} reward 1
