@@ -182,7 +182,7 @@ def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
     worse = regrets(best) > 2 * (best.error_bound or 0.0)
     differing = _owning(model, given.taken_at(model, 0), worse)
     if not differing.any():  # each action ties with the best, yet together they make no progress
-        return losing & (given.choices != best.choices)
+        differing = losing & (given.choices != best.choices)
     return differing
 
 

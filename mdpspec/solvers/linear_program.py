@@ -123,10 +123,15 @@ class _Program:
 
     def _passing(self) -> Floats:
         """The best flow that fades or ends."""
-        return self._maximized(self._by_column(self._rewards()), self.balance, self._units()).x
+        gains = self._by_column(self._rewards())
+        flows: Floats = self._maximized(gains, self.balance, self._units()).x
+        return flows
 
     def _with_one_gain(self) -> Floats:
-        """Two small programs serve if all states should end, or all reach one best cycle."""
+        """Two small programs serve if all states should end, or all reach one best cycle.
+
+        The first finds the best that one unit of flow can earn by circling.
+        """
         model, rewards = self.model, self.model.expected_rewards
         if not (model.is_terminal.any() or model.criterion.average):
             raise _UnsolvedError
@@ -175,7 +180,8 @@ class _Program:
         flows[kept] = self._maximized(above[kept], matrix[:, kept], sources).x
         passing, circling = flows.reshape(2, width)[:, : model.choice_count]
         has_settled = np.bincount(model.choice_states, circling) > NEGLIGIBLE
-        return np.where(has_settled[model.choice_states], circling, passing).astype(np.float64)
+        taken: Floats = np.where(has_settled[model.choice_states], circling, passing)
+        return taken
 
     def _rewards(self) -> Floats:
         """Terminal states have no row, so their values are paid on the way in."""
