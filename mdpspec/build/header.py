@@ -57,8 +57,8 @@ class Header:
                 "Use it, or remove it.",
                 severity="warning",
             )
-            for each in self.definitions.all(tree.Param)
-            if each.name.text not in self.names.used
+            for name, each in self.definitions.named.items()
+            if isinstance(each, tree.Param) and name not in self.names.used
         ]
 
     def _work_out_constants(self) -> None:

@@ -7,12 +7,13 @@ give nonsense, but never raises. Faults are ordinary values that the compiler co
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpspec.kernels import borrowing_kernel
+from mdpspec.kernels import Arguments, Kernel, Result, borrowing_kernel
 from mdpspec.model.arrays import Floats, Indices
 
 (
@@ -92,9 +93,9 @@ def run(code: Indices, first: int, stop: int, tables: Floats, r: Floats, lanes: 
                 elif operation == PICK:
                     x = r[np.uint32(tables[b + np.uint32(x)]), i]
                 elif operation == FLOOR_DIVIDE:
-                    x = np.floor_divide(x, r[b, i])
+                    x = x // r[b, i]
                 elif operation == MODULO:
-                    x = np.remainder(x, r[b, i])
+                    x = x % r[b, i]
                 elif operation == POWER:
                     x = x ** r[b, i]
                 elif operation == ROUND:
@@ -146,6 +147,14 @@ MIXER = -7046029254386353131
 OFFSET_BITS = 40
 
 Longs = NDArray[np.int64]
+
+
+def part_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """A borrowing kernel that only others call, and that is pasted into them: handing over so many
+    arrays would take longer than a batch of two states does.
+    """
+    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return Kernel(function, _nrt=False, forceinline=True, **hidden)
 
 
 class Program(NamedTuple):
@@ -201,11 +210,8 @@ def search(program: Program, memory: Memory, record: Record, effort: int) -> int
     while effort > 0 and _has_room(program, memory):
         role = stages[stage, ROLE]
         lanes = _take_states(program, memory, stage) if role == STATE else _branch(program, stage)
-        if lanes == 0:
-            if role == STATE:
-                return FINISHED
-            stage = _after(program, memory, stage)
-            continue
+        if lanes == 0 and role == STATE:
+            return FINISHED
         first, stop = stages[stage, FIRST_LINE], stages[stage, STOP_LINE]
         run(program.code, first, stop, program.constants, program.registers, lanes)
         effort -= (lanes + 4) * (stop - first + 16)
@@ -220,14 +226,12 @@ def search(program: Program, memory: Memory, record: Record, effort: int) -> int
                     weight = program.registers[stages[stage, WEIGHT], lane]
                     record.start_weights[program.marks[1, lane]] += weight
         stages[stage, CASE_COUNT] = cases
-        if cases and stages[stage, CHILD] >= 0:
-            stage = stages[stage, CHILD]
-            stages[stage, NEXT_CASE] = 0
+        stage = _after(program, memory, stage)
     tally[AT_STAGE] = stage
     return PAUSED
 
 
-@borrowing_kernel
+@part_kernel
 def _has_room(program: Program, memory: Memory) -> bool:
     """Whether one more batch fits, whatever it adds."""
     lanes, tally = program.registers.shape[1], program.tally
@@ -239,31 +243,31 @@ def _has_room(program: Program, memory: Memory) -> bool:
     )
 
 
-@borrowing_kernel
+@part_kernel
 def _after(program: Program, memory: Memory, stage: int) -> int:
-    """The stage to go to when this one has no more cases."""
-    stages = program.stages
-    following, parent = stages[stage, SIBLING], stages[stage, PARENT]
-    if following >= 0:
-        stages[following, NEXT_CASE] = 0
-    elif parent < 0:
-        following = program.tally[STATE_STAGE]
-    else:
-        following = parent
-        if stages[parent, ROLE] == STATE:
-            for case in range(stages[parent, CASE_COUNT]):
-                if not program.marks[2, program.cases[parent, case]]:
-                    _log(
-                        program,
-                        memory,
-                        parent,
-                        program.cases[parent, case],
-                        program.tally[DEAD_END],
-                    )
-    return int(following)
+    """The next stage that has work: a child, this one again, or one further along or up."""
+    stages, at = program.stages, np.uint32(stage)
+    if stages[at, CASE_COUNT] and stages[at, CHILD] >= 0:
+        stages[stages[at, CHILD], NEXT_CASE] = 0
+        return int(stages[at, CHILD])
+    while stages[at, PARENT] >= 0:
+        parent = np.uint32(stages[at, PARENT])
+        has_cases = stages[at, NEXT_CASE] < stages[parent, CASE_COUNT]
+        if has_cases or stages[at, NEXT_BRANCH] < stages[at, STOP_BRANCH]:
+            return int(at)
+        if stages[at, SIBLING] >= 0:
+            stages[stages[at, SIBLING], NEXT_CASE] = 0
+            return int(stages[at, SIBLING])
+        at = parent
+    if stages[at, ROLE] == STATE:
+        for case in range(stages[at, CASE_COUNT]):
+            lane = np.int64(program.cases[at, case])
+            if not program.marks[2, lane]:
+                _log(program, memory, np.int64(at), lane, program.tally[DEAD_END])
+    return int(program.tally[STATE_STAGE])
 
 
-@borrowing_kernel
+@part_kernel
 def _take_states(program: Program, memory: Memory, stage: int) -> int:
     """A batch keeps to one depth, so that each state is first reached by a shortest way."""
     tally, r, stages = program.tally, program.registers, program.stages
@@ -282,46 +286,44 @@ def _take_states(program: Program, memory: Memory, stage: int) -> int:
     return int(lanes)
 
 
-@borrowing_kernel
+@part_kernel
 def _branch(program: Program, stage: int) -> int:
     """Fill the lanes with the next branches of the cases that the parent left."""
     r, row, law = program.registers, program.stages[stage], program.laws[stage]
-    parent, owners, branches = row[PARENT], r[row[OWNER]], r[row[BRANCH]]
+    parent, owners, branches = max(row[PARENT], 0), r[row[OWNER]], r[row[BRANCH]]
     case, branch, stop = row[NEXT_CASE], row[NEXT_BRANCH], row[STOP_BRANCH]
-    case_count = program.stages[parent, CASE_COUNT] if parent >= 0 else 1
-    counts, opens, lanes = r[row[COUNT]], program.marks[0], 0
-    while lanes < len(owners) and (branch < stop or case < case_count):
-        opening = branch >= stop
-        case += opening
-        owner = program.cases[max(parent, 0), case - 1] if parent >= 0 else 0
-        if opening:
-            branch, stop = 0, int(counts[owner])
-            if stop < 0:
+    case_count = program.stages[parent, CASE_COUNT] if row[PARENT] >= 0 else 1
+    counts, cases, opens = r[row[COUNT]], program.cases[parent], program.marks[0]
+    owner = np.uint32(cases[max(case - 1, 0)])
+    is_counting, lanes = counts[owner] < 0, len(owners)
+    for lane in range(len(owners)):
+        opens[lane] = branch >= stop
+        if branch >= stop:
+            if case == case_count:
+                lanes = lane
+                break
+            owner = np.uint32(cases[np.uint32(case)])
+            case, branch, stop = case + 1, 0, int(counts[owner])
+            is_counting = stop < 0
+            if is_counting:
                 _survey(law, r[row[BASE], owner], r[row[SLOPE], owner], r[row[SCALE], owner])
-                branch, stop, law[NEXT_MASS] = (
-                    int(law[LOWEST]),
-                    int(law[HIGHEST]) + 1,
-                    law[LOWEST_MASS],
-                )
-        for _ in range(min(stop - branch, len(owners) - lanes)):
-            lane = np.uint32(lanes)
-            owners[lane], branches[lane], opens[lane] = owner, branch, opening
-            opening = False
-            branch += 1
-            lanes += 1
-            if counts[owner] < 0:
-                r[row[MASS], lane] = law[NEXT_MASS] if branch < stop else law[HIGHEST_MASS]
-                law[NEXT_MASS] *= _ratio(law[LAST_BASE], law[LAST_SLOPE], law[LAST_SCALE], branch)
+                branch, stop = int(law[LOWEST]), int(law[HIGHEST]) + 1
+                law[NEXT_MASS] = law[LOWEST_MASS]
+        owners[lane], branches[lane] = owner, branch
+        branch += 1
+        if is_counting:
+            r[row[MASS], lane] = law[NEXT_MASS] if branch < stop else law[HIGHEST_MASS]
+            law[NEXT_MASS] *= _ratio(law[LAST_BASE], law[LAST_SLOPE], law[LAST_SCALE], 1.0 * branch)
     row[NEXT_CASE], row[NEXT_BRANCH], row[STOP_BRANCH] = case, branch, stop
     return lanes
 
 
-@borrowing_kernel
+@part_kernel
 def _ratio(base: float, slope: float, scale: float, count: float) -> float:
     return scale * (base + slope * (count - 1)) / count
 
 
-@borrowing_kernel
+@part_kernel
 def _survey(law: Floats, base: float, slope: float, scale: float) -> None:
     """Find the ends of a counting distribution by walking out from its mode, where nothing
     overflows. An unbounded one is cut where less than TAIL remains.
@@ -350,35 +352,34 @@ def _survey(law: Floats, base: float, slope: float, scale: float) -> None:
     law[HIGHEST], law[HIGHEST_MASS] = high, rest / total
 
 
-@borrowing_kernel
+@part_kernel
 def _follow(program: Program, memory: Memory, stage: int, lanes: int) -> int:
     """Mark each lane's target, or -1 if it has none. Returns how many cases that leaves."""
     r, row, targets = program.registers, program.stages[stage], program.marks[1]
     weights, faults, cases = r[row[WEIGHT]], r[row[FAULT]], program.cases[stage]
-    role, table, count = row[ROLE], row[TABLE], 0
+    table, count = row[TABLE], 0
     for lane in range(lanes):
-        targets[lane] = 0 if weights[lane] != 0 else -1
+        targets[lane] = -1
         if weights[lane] == 0:
             program.tally[DROPPED] += 1
         elif faults[lane] != 0:
-            targets[lane] = -1
             _log(program, memory, stage, lane, int(faults[lane]))
-        elif role in (PASSING, STATE):
-            cases[count] = lane
+        else:
+            targets[lane], cases[np.uint32(count)] = 0, lane
             count += 1
-    if role in (PASSING, STATE):
+    if row[ROLE] == PASSING or row[ROLE] == STATE:
         return count
     count = _number(program, memory, table, row[WORDS], lanes, targets, cases)
     if table == STATE_TABLE and not program.tally[IS_RECORDING]:
         for case in range(count):
-            lane, state = cases[case], targets[cases[case]]
+            lane, state = np.int64(cases[case]), np.uint32(targets[cases[case]])
             for word in range(memory.states.shape[1]):
                 memory.states[state, word] = r[program.lists[row[WORDS] + word], lane]
             memory.origins[state, 0], memory.origins[state, 1] = _origin(program, stage, lane)
     return count
 
 
-@borrowing_kernel
+@part_kernel
 def _origin(program: Program, stage: int, lane: int) -> tuple[int, int]:
     """The state and the label that a lane came from; -1 for one that it has not."""
     stages, r = program.stages, program.registers
@@ -390,7 +391,7 @@ def _origin(program: Program, stage: int, lane: int) -> tuple[int, int]:
     return (int(stages[at, NEXT_BRANCH] + place) if stages[at, ROLE] == STATE else -1), int(label)
 
 
-@borrowing_kernel
+@part_kernel
 def _log(program: Program, memory: Memory, stage: int, lane: int, fault: int) -> None:
     """Keep one example for each site: the branches that lead to it, from the state on."""
     stages, r, entry = program.stages, program.registers, program.tally[FAULT_COUNT]
@@ -410,7 +411,7 @@ def _log(program: Program, memory: Memory, stage: int, lane: int, fault: int) ->
         memory.faults[entry, FAULT_BRANCHES] = stages[stage, NEXT_BRANCH] + lane if is_state else -1
 
 
-@borrowing_kernel
+@part_kernel
 def _number(
     program: Program, memory: Memory, table: int, words: int, lanes: int, numbers: Indices,
     fresh: Indices,
@@ -420,30 +421,33 @@ def _number(
     """
     tables, kind = memory.tables, memory.tables[table, KIND]
     counter, offset = tables[table, COUNTER], tables[table, OFFSET]
-    size, count, keys = tables[counter, SIZE], 0, program.registers[program.lists[words]]
+    size, count, direct = tables[counter, SIZE], 0, memory.direct
+    registers = program.lists[words : words + tables[table, WIDTH]]
+    keys = program.registers[program.lists[words]]
     for lane in range(lanes):
         if numbers[lane] < 0:
             continue
         found = size + count
         if kind == DIRECT:
             cell = np.uint32(offset + int(keys[lane]))
-            if memory.direct[cell] == 0:
-                memory.direct[cell] = found + 1
-            found = memory.direct[cell] - 1
+            if direct[cell]:
+                numbers[lane] = direct[cell] - 1
+                continue
+            direct[cell] = found + 1
         elif kind == HASHED:
             found = _hashed(
                 memory.slots, memory.pool, program.tally, program.registers, memory.bits,
-                program.lists[words : words + tables[table, WIDTH]], lane, table, found,
+                registers, lane, table, found,
             )  # fmt: skip
         numbers[lane] = found
         if found == size + count:
-            fresh[count] = lane
+            fresh[np.uint32(count)] = lane
             count += 1
     tables[counter, SIZE] += count
     return count
 
 
-@borrowing_kernel
+@part_kernel
 def _hashed(
     slots: Longs, pool: Longs, tally: Longs, r: Floats, bits: Longs, words: Indices, lane: int,
     table: int, number: int,
@@ -461,7 +465,7 @@ def _hashed(
     return int(pool[found + 1])
 
 
-@borrowing_kernel
+@part_kernel
 def _enter(slots: Longs, pool: Longs, row: int, length: int) -> int:
     """Where an equal row lies in the pool; this one is entered if there is none."""
     mixed = pool[row]
@@ -493,7 +497,7 @@ def rehash(slots: Longs, pool: Longs, tables: Longs, first: int, stop: int) -> i
     return first
 
 
-@borrowing_kernel
+@part_kernel
 def _keep_choices(program: Program, memory: Memory, record: Record, stage: int, lanes: int) -> None:
     r, row, tally = program.registers, program.stages[stage], program.tally
     nodes, labels, fresh = program.marks[1], program.marks[0], program.marks[3]
@@ -505,22 +509,23 @@ def _keep_choices(program: Program, memory: Memory, record: Record, stage: int, 
             argument = r[program.lists[row[ARGUMENTS] + place], fresh[case]]
             memory.labels[labels[fresh[case]], 1 + place] = argument
     choice, first_state = tally[CHOICES], program.stages[tally[STATE_STAGE], NEXT_BRANCH]
-    owners, rewards = r[row[STATE_LANE]], r[row[REWARD]]
+    owners, rewards, kept_labels = r[row[STATE_LANE]], r[row[REWARD]], r[row[MASS]]
     for lane in range(lanes):
         if nodes[lane] >= 0:
-            r[row[MASS], lane] = labels[lane]
-            program.marks[2, np.uint32(owners[lane])] = 1
+            kept_labels[lane], owner, at = labels[lane], np.uint32(owners[lane]), np.uint32(choice)
+            program.marks[2, owner] = 1
             if choice < len(record.choice_nodes):
-                record.choice_states[choice] = first_state + int(owners[lane])
-                record.choice_actions[choice] = labels[lane]
-                record.choice_rewards[choice] = rewards[lane]
-                record.choice_nodes[choice] = nodes[lane]
+                record.choice_states[at], record.choice_actions[at] = (
+                    first_state + owner,
+                    labels[lane],
+                )
+                record.choice_rewards[at], record.choice_nodes[at] = rewards[lane], nodes[lane]
             choice += 1
     memory.tables[row[TABLE], LOOKUPS] += choice - tally[CHOICES]
     tally[CHOICES] = choice
 
 
-@borrowing_kernel
+@part_kernel
 def _keep_outcomes(
     program: Program, memory: Memory, record: Record, stage: int, lanes: int
 ) -> None:
@@ -541,24 +546,26 @@ def _keep_outcomes(
             if node < len(record.outcome_starts):
                 record.outcome_starts[np.uint32(node)] = outcome
             node, first = node + 1, outcome
-        if targets[lane] < 0:
+        target, reward = targets[lane], rewards[lane]
+        if target < 0:
             continue
         same, oldest = outcome - 1, max(first, outcome - RECENT)
         while same >= oldest and not (
-            recent[same & (RECENT - 1)] == targets[lane]
-            and recent[RECENT + (same & (RECENT - 1))] == rewards[lane]
+            recent[same & (RECENT - 1)] == target
+            and recent[RECENT + (same & (RECENT - 1))] == reward
         ):
             same -= 1
-        if same >= oldest:
-            if same < room:
-                record.outcome_probabilities[same] += weights[lane]
-            continue
-        recent[outcome & (RECENT - 1)] = targets[lane]
-        recent[RECENT + (outcome & (RECENT - 1))] = rewards[lane]
-        if outcome < room:
-            record.outcome_targets[np.uint32(outcome)] = targets[lane] + shift
-            record.outcome_probabilities[np.uint32(outcome)] = weights[lane]
-            if len(record.outcome_rewards):
-                record.outcome_rewards[outcome] = rewards[lane]
-        outcome += 1
+        if same < oldest:
+            recent[outcome & (RECENT - 1)], recent[RECENT + (outcome & (RECENT - 1))] = (
+                target,
+                reward,
+            )
+            if outcome < room:
+                record.outcome_targets[np.uint32(outcome)] = target + shift
+                record.outcome_probabilities[np.uint32(outcome)] = weights[lane]
+                if len(record.outcome_rewards):
+                    record.outcome_rewards[outcome] = reward
+            outcome += 1
+        elif same < room:
+            record.outcome_probabilities[same] += weights[lane]
     counter[OPENED], counter[OUTCOMES], row[NODE_START] = node, outcome, first

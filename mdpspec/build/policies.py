@@ -80,7 +80,8 @@ class NamedPolicy:
             return Diagnostic(
                 "policy-incomplete", message, name.span, "End it with a line that has no `when`."
             )
-        message = f"{where}, the policy `{name.text}` takes `{action_of(rules, label)}`, which is not offered."
+        action = action_of(rules, label)
+        message = f"{where}, the policy `{name.text}` takes `{action}`, which is not offered."
         offers = model.choices_of(state)
         listed = ", ".join(map(model.action_name, offers[:MOST_OFFERS_SHOWN]))
         hint = f"That state offers: {listed}{', ...' if len(offers) > MOST_OFFERS_SHOWN else '.'}"

@@ -11,8 +11,8 @@ from mdpspec.build.exploring.naming import action_of, declared_order, sorted_sta
 from mdpspec.build.exploring.plan import Plan
 from mdpspec.build.exploring.recording import recorded
 from mdpspec.build.exploring.registers import evaluated
-from mdpspec.build.exploring.search import survey
 from mdpspec.build.exploring.shortcuts import without_sure_nodes
+from mdpspec.build.exploring.survey import survey
 from mdpspec.build.header import Header
 from mdpspec.build.lowering.rules import Rules, lower
 from mdpspec.build.policies import NamedPolicy

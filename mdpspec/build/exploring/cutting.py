@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import pairwise
 
 from mdpspec.build import machine as op
 from mdpspec.build.exploring.rewards import rewards_by_level
@@ -93,6 +94,9 @@ def _stages(graph: Graph, chain: Chain, first_checked: int, role: int) -> list[S
     stages = []
     for level, branching in enumerate(chain.branchings, 1):
         holds = reduce(graph.both, conditions[level], graph.one)
+        if branching.count.low <= 0 <= branching.count.high:  # the search takes one branch at least
+            is_empty = graph.compare(op.EQUAL, branching.count, graph.zero)
+            holds = graph.both(holds, graph.negation(is_empty))
         weight = graph.select(holds, branching.weight, graph.zero)
         fault = graph.first(branching.fault or graph.zero, *faults[level])
         stages.append(Stage(role, level, branching, weight, fault, graph.zero))
@@ -127,7 +131,7 @@ def _that_matter(draws: list[Stage], words: list[Term]) -> list[Stage]:
 
 
 def _linked(stages: list[Stage]) -> Stage:
-    for parent, child in zip(stages, stages[1:], strict=False):
+    for parent, child in pairwise(stages):
         parent.children.append(child)
     return stages[0]
 

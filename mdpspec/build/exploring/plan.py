@@ -14,7 +14,7 @@ from mdpspec.build.lowering.values import Fault
 from mdpspec.build.terms.term import INPUT, below
 
 REGISTER_COLUMNS = range(op.COUNT, op.REWARD + 1)
-MOST_SMALL_STEPS = 400_000
+MOST_SMALL_STEPS = 600_000
 MOST_DIRECT_CELLS = 2**26
 MOST_SMALL_DIRECT_CELLS = 2**15
 
@@ -37,7 +37,7 @@ class Plan:
         self.dead_end = context.fault(context.graph.one, Fault("dead-end", span, message, hint)).low
         self._lay_out()
         self.steps = self._estimate_steps()
-        self.is_small = self.steps <= MOST_SMALL_STEPS or math.isinf(self.steps)
+        self.is_small = self.steps <= MOST_SMALL_STEPS
 
     def _lay_out(self) -> None:
         self._assembler = Assembler()
@@ -92,10 +92,8 @@ class Plan:
         self._lay_out()
 
     def _estimate_steps(self) -> float:
-        """The machine's work if every state is reached; infinite where that is unlikely."""
-        possible = self.tables[op.STATE_TABLE].size
-        if possible is None or possible > MOST_DIRECT_CELLS:
-            return math.inf
+        """The machine's work if every combination of values is reached."""
+        possible = min(math.prod(self.rules.layout.packing.word_sizes), 10**18)
         lanes, steps = [0.0] * len(self.stages), 0.0
         for number, (stage, row) in enumerate(zip(self.stages, self.rows.tolist(), strict=True)):
             cases = lanes[row[op.PARENT]] if row[op.PARENT] >= 0 else 1

@@ -1,5 +1,6 @@
 """The second search, which fills a model's arrays in their final order."""
 
+import math
 from bisect import bisect_left
 
 import numpy as np
@@ -16,44 +17,42 @@ CHOICES_AT_ONCE = 2**15
 def recorded(
     plan: Plan, states: Floats, choices: int, counts: op.Longs
 ) -> tuple[op.Record, Indices, Floats]:
-    """The arrays, where each layer starts, and the labels. `counts` are the first search's tables.
-
-    Nodes that belong to one choice come first; the others follow, by the draws still to come.
-    """
+    """The arrays, the layers' starts and the labels. `counts` are the first search's tables."""
     search = Search(plan)
-    layers: dict[float, list[int]] = {}
-    for number, table in enumerate(plan.tables):
-        if table.draws_left:
-            layers.setdefault(np.inf if table.is_private else table.draws_left, []).append(number)
+    layers = _layers(plan)
+    private = layers.get(math.inf, [])
     nodes, outcomes, layer_starts, ends = 0, 0, [0], {}
-    for depth, numbers in sorted(layers.items(), reverse=True):
+    for numbers in layers.values():
         for number in numbers:
-            counter = numbers[0] if np.isinf(depth) else number
-            search.tables[number, [op.COUNTER, op.SIZE, op.OPENED, op.OUTCOMES]] = (
-                counter,
-                nodes,
-                nodes,
-                outcomes,
-            )
-            nodes, outcomes = (
-                nodes + counts[number, op.SIZE],
-                outcomes + counts[number, op.OUTCOMES],
-            )
-            ends[counter] = outcomes
+            row = search.tables[number]
+            row[op.COUNTER] = numbers[0] if numbers is private else number
+            row[[op.SIZE, op.OPENED, op.OUTCOMES]] = nodes, nodes, outcomes
+            nodes += counts[number, op.SIZE]
+            outcomes = ends[row[op.COUNTER]] = outcomes + counts[number, op.OUTCOMES]
         layer_starts += [nodes] if nodes > layer_starts[-1] else []
     pays = any(stage.role == op.DRAW and stage.reward.size for stage in plan.stages)
     search.start_with(states, blank_record(len(states), choices, nodes, outcomes, pays))
-    for _ in search.rounds():
+    while not search.is_finished:
+        search.advance()
         progress.report(f"Building: {search.tally[op.NEXT_STATE] / len(states):.0%}")
     assert all(search.tables[counter, op.OUTCOMES] == end for counter, end in ends.items())
     if len(plan.rules.actions) > 1:
-        private = int(counts[layers.get(np.inf, []), op.SIZE].sum())
-        _sort_by_state(search.record, private, search.program.registers.shape[1])
+        lanes = search.program.registers.shape[1]
+        _sort_by_state(search.record, int(counts[private, op.SIZE].sum()), lanes)
     return search.record, np.array(layer_starts, np.int32), search.labels
 
 
+def _layers(plan: Plan) -> dict[float, list[int]]:
+    """The tables of nodes: first the private ones, then the others by the draws still to come."""
+    layers: dict[float, list[int]] = {}
+    for number, table in enumerate(plan.tables):
+        if table.draws_left:
+            layers.setdefault(math.inf if table.is_private else table.draws_left, []).append(number)
+    return dict(sorted(layers.items(), reverse=True))
+
+
 def _sort_by_state(record: op.Record, private: int, lanes: int) -> None:
-    """Each batch of states was recorded an action at a time. Private nodes move with their choices."""
+    """A batch of states is recorded an action at a time. Private nodes move with their choices."""
     states, first, first_node = record.choice_states, 0, 0
     while first < len(states):
         last_batch = int(states[min(first + CHOICES_AT_ONCE, len(states) - 1)]) // lanes

@@ -26,7 +26,7 @@ class Instruction(NamedTuple):
 
 
 class Assembler:
-    """Registers are virtual until `finish`; one that is not `kept` is used again once it is dead."""
+    """Registers are virtual until `finish`; one that is not `kept` is reused once it is dead."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -67,7 +67,7 @@ class Assembler:
         )
 
     def _allocate(self, instructions: Sequence[Instruction], real: dict[int, int]) -> int:
-        """A result never takes an operand's register, which would stop the lanes being vectorised."""
+        """A result never takes an operand's register: that would stop the lanes vectorising."""
         last_reads = {read: line for line, each in enumerate(instructions) for read in each.reads}
         free: list[int] = []
         count = len(self.kept)

@@ -1,15 +1,12 @@
-"""Drives the machine's search, gives it room, and stops it at the limits."""
+"""Drives the machine's search, and gives it room as it grows."""
 
-from collections.abc import Iterator
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpspec import progress
 from mdpspec.build import machine as op
 from mdpspec.build.exploring.plan import Plan
-from mdpspec.diagnostics import Diagnostic, counted
 from mdpspec.kernels import expect_work
 from mdpspec.model.arrays import Floats
 
@@ -18,9 +15,6 @@ Item = TypeVar("Item", bound=np.generic)
 FIRST_EFFORT, MOST_EFFORT = 2**14, 2**26
 MOST_FAULTS = 100
 REHASHED_AT_ONCE = 2**22
-# Sharing is judged once this many choices have been seen, and is given up only for narrow draws.
-TRIAL_CHOICES = 20_000
-LEAST_UNSHARED, WIDEST_UNSHARED = 0.7, 16
 
 
 def blank_record(
@@ -42,7 +36,9 @@ def blank_record(
 class Search:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.program, self.record = plan, plan.program(), blank_record()
-        self.tally = self.program.tally
+        self.tally, self.is_finished, self._effort = self.program.tally, False, FIRST_EFFORT
+        if not plan.is_small:
+            expect_work(plan.steps)
         self.tables, cells = plan.table_rows()
         faults = plan.rules.context.faults
         sites: dict[object, int] = {}
@@ -74,16 +70,12 @@ class Search:
     def labels(self) -> Floats:
         return self.memory.labels[: self.tables[op.ALL_LABELS, op.SIZE]]
 
-    def rounds(self) -> Iterator[None]:
-        """Search to the end, yielding at each pause."""
-        if not self.plan.is_small:
-            expect_work(self.plan.steps)
-        effort, status = FIRST_EFFORT, op.PAUSED
-        while status == op.PAUSED:
-            self._make_room()
-            status = op.search(self.program, self.memory, self.record, effort)
-            effort = min(2 * effort, MOST_EFFORT)
-            yield
+    def advance(self) -> None:
+        """Search for a short while. The first calls are shortest, as they may run uncompiled."""
+        self._make_room()
+        status = op.search(self.program, self.memory, self.record, self._effort)
+        self.is_finished = status == op.FINISHED
+        self._effort = min(2 * self._effort, MOST_EFFORT)
 
     def start_with(self, states: Floats, record: op.Record) -> None:
         """Make this the second search, which knows the states and their numbers."""
@@ -111,74 +103,25 @@ class Search:
         )
         slots = int(2 * (tally[op.POOL_ROWS] + 2 * lanes))
         if slots > len(memory.slots):
-            memory = self.memory = self.memory._replace(
-                slots=np.zeros(
-                    2 << (slots - 1).bit_length()
-                    if slots < 2**24
-                    else 1 << (slots - 1).bit_length(),
-                    np.int64,
-                )
-            )
-            row, used = 0, int(tally[op.POOL_USED])
-            while row < used:
-                stop = min(row + REHASHED_AT_ONCE, used)
-                row = int(op.rehash(memory.slots, memory.pool, self.tables, row, stop))
+            self._rehash(4 * slots if slots < 2**22 else slots)
+
+    def _rehash(self, least_slots: int) -> None:
+        slots = np.zeros(1 << (least_slots - 1).bit_length(), np.int64)
+        self.memory = self.memory._replace(slots=slots)
+        row, used = 0, int(self.tally[op.POOL_USED])
+        while row < used:
+            stop = min(row + REHASHED_AT_ONCE, used)
+            row = int(op.rehash(slots, self.memory.pool, self.tables, row, stop))
 
     def unshared(self, least: float, widest: float) -> list[int]:
-        """The tables of first draws in which most choices have made a node of their own."""
+        """The tables of first draws in which this share of choices made a node of their own."""
+        sizes, lookups, opened, outcomes = self.tables[:, op.SIZE :].T
+        is_unshared = (sizes >= least * lookups) & (outcomes <= widest * np.maximum(opened, 1))
         return [
             number
-            for number, (table, row) in enumerate(zip(self.plan.tables, self.tables.tolist(), strict=True))
-            if table.is_first_draw and not table.is_private
-            and row[op.SIZE] >= least * row[op.LOOKUPS]
-            and row[op.OUTCOMES] <= widest * max(row[op.OPENED], 1)
-        ]  # fmt: skip
-
-    def excess(self) -> Diagnostic | None:
-        """The refusal of a limit that has been passed."""
-        rules, tally = self.plan.rules, self.tally
-        limits, so_far = rules.context.limits, f"With {counted(self.state_count, 'state')} found"
-        if self.state_count > limits.states:
-            widest = max(
-                rules.layout.domains, key=lambda d: np.log(float(d.size)) * (d.variable.length or 1)
-            )
-            cause = f"Too many states can be reached; `{widest.variable.name}` has the most values."
-            return limits.refusal("states", cause, widest.span)
-        draws = [stage for stage in self.plan.stages if stage.role == op.DRAW]
-        if tally[op.CHOICES] > limits.choices:
-            choices = [stage for stage in self.plan.stages if stage.role == op.CHOICE]
-            most = max(choices, key=lambda stage: self.tables[stage.table, op.LOOKUPS])
-            name = rules.actions[most.action].name
-            cause = f"{so_far} there are too many choices, most of them of `{name.text}`."
-            return limits.refusal("choices", cause, name.span)
-        # What identifies a node takes memory as its outcomes do.
-        if (
-            max(
-                self.tables[:, op.OUTCOMES].sum(),
-                tally[op.POOL_USED] * 2 // 3 if self.is_large else 0,
-            )
-            > limits.outcomes
-        ):
-            rows = self.plan.rows[self.plan.rows[:, op.ROLE] == op.DRAW]
-            sizes = self.tables[rows[:, op.NODE_TABLE], op.OUTCOMES]
-            span = draws[int(sizes.argmax())].branching.span if draws else None
-            cause = f"{so_far} there are too many outcomes to store, most of them from this draw."
-            return limits.refusal("outcomes", cause, span)
-        if (
-            tally[op.DROPPED] > max(limits.choices, 10**6)
-            and tally[op.NEXT_STATE] <= self.program.registers.shape[1]
-        ):
-            cause = (
-                "Too many combinations of start values or of parameters are tried and ruled out."
-            )
-            return limits.refusal(
-                "choices", cause, self.plan.stages[tally[op.AT_STAGE]].branching.span
-            )
-        return None
-
-    @property
-    def is_large(self) -> bool:
-        return bool(self.tally[op.POOL_USED] > 2**24)
+            for number, table in enumerate(self.plan.tables)
+            if table.is_first_draw and not table.is_private and is_unshared[number]
+        ]
 
 
 def _at_least(array: NDArray[Item], length: int) -> NDArray[Item]:
@@ -188,26 +131,3 @@ def _at_least(array: NDArray[Item], length: int) -> NDArray[Item]:
     grown = np.zeros((2 * length, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
-
-
-def survey(plan: Plan) -> tuple[Search, Diagnostic | None]:
-    """The first search, ended early by a limit. It starts again if sharing proves useless."""
-    search, is_tried = Search(plan), False
-    rounds = search.rounds()
-    while next(rounds, True) is None:
-        progress.report(f"Exploring: {counted(search.state_count, 'state')}")
-        if refusal := search.excess():
-            return search, refusal
-        if not is_tried and search.tally[op.CHOICES] >= TRIAL_CHOICES:
-            is_tried = True
-            seen = [
-                n
-                for n in search.unshared(LEAST_UNSHARED, WIDEST_UNSHARED)
-                if search.tables[n, op.LOOKUPS]
-            ]
-            if seen:
-                plan.make_private(seen)
-                search = Search(plan)
-                rounds = search.rounds()
-    plan.make_private(search.unshared(1, np.inf))
-    return search, None

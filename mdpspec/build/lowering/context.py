@@ -48,9 +48,13 @@ class Context:
             if error.diagnostic:
                 self.report(error.diagnostic)
 
+    @property
+    def steps(self) -> int:
+        return self._steps + STEPS_PER_TERM * len(self.graph)
+
     def afford(self, steps: float, span: Span | None, cause: str) -> None:
         """Refuse the spec if this many more steps of writing it out would pass the limit."""
-        if self._steps + steps + STEPS_PER_TERM * len(self.graph) > self.limits.unrolled:
+        if self.steps + steps > self.limits.unrolled:
             raise TooLargeError(self.limits.refusal("unrolled", cause, span))
 
     def spend(self, steps: int, span: Span | None) -> None:

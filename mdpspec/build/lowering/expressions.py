@@ -1,5 +1,6 @@
 """Expressions as values. Functions and comprehensions are written out."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
@@ -116,23 +117,24 @@ class Expressions:
 
     def _check_symbol(self, node: tree.Expression, value: Scalar, other: tree.Expression) -> None:
         """A variable compared with a symbol that it can never be is most likely a slip."""
-        node = node.container if isinstance(node, tree.Index) else node
-        name = node.name if isinstance(node, tree.Next) else node
-        if value.kind != SYMBOL or not (isinstance(name, tree.Name) and name.text in self.declared):
+        whole = node.container if isinstance(node, tree.Index) else node
+        name = whole.name if isinstance(whole, tree.Next) else whole
+        is_declared = isinstance(name, tree.Name) and name.text in self.declared
+        if value.kind != SYMBOL or not is_declared or not self._is_fixed(other):
             return
-        is_fixed = isinstance(other, tree.Text) or (
-            isinstance(other, tree.Name)
-            and not (other.text in self.bound or other.text in self.declared)
-        )
-        symbol = self.scalar(other) if is_fixed else value
-        domain = self._name(name)
-        domain = (
-            scalar(domain.items[0], None) if isinstance(domain, Items) else scalar(domain, None)
-        )
-        if is_fixed and symbol.term.is_constant and not symbol.symbols & domain.symbols:
-            (text,), known = symbol.symbols, sorted(domain.symbols)
-            hint = did_you_mean(text, known, f"It is one of: {', '.join(known[:20])}.")
+        assert isinstance(name, tree.Name)
+        held, symbol = self._name(name), self.scalar(other)
+        if isinstance(held, Items) != (whole is not node) or not symbol.term.is_constant:
+            return
+        known = scalar(held.items[0] if isinstance(held, Items) else held, None).symbols
+        if (text := self.context.symbols[int(symbol.term.low)]) not in known:
+            hint = did_you_mean(text, known, f"It is one of: {', '.join(sorted(known)[:20])}.")
             raise mistake("outside-domain", f"`{name.text}` is never `{text}`.", other.span, hint)
+
+    def _is_fixed(self, node: tree.Expression) -> bool:
+        if isinstance(node, tree.Name):
+            return node.text not in self.bound and node.text not in self.declared
+        return isinstance(node, tree.Text)
 
     def _logic(self, node: tree.Logic) -> Value:
         operands = [self.scalar(operand, TRUTH) for operand in node.operands]
@@ -213,13 +215,17 @@ class Expressions:
     ) -> Iterator[Scalar]:
         """Bind the variable to each member in turn, and yield whether that turn counts."""
         members = self.members(self.value(node.domain), node.domain)
-        steps = len(members) * sum(map(_least_steps, getattr(node, "body", [node])))
-        self.context.afford(steps, node.span, f"This is written out {len(members):,} times.")
-        condition = getattr(node, "condition", None)
+        context, condition = self.context, getattr(node, "condition", None)
+        cheapest = math.inf
         try:
-            for item, present in members:
+            for turn, (item, present) in enumerate(members):
+                if turn == 2:  # refuse early what the first turns show to be far too long
+                    cause = f"This is written out {len(members):,} times."
+                    context.afford(cheapest * len(members) / 4, node.span, cause)
+                before = context.steps
                 self.bound[node.variable.text] = item
-                yield operators.logic(self.context, "and", present, self.condition(condition))
+                yield operators.logic(context, "and", present, self.condition(condition))
+                cheapest = min(cheapest, context.steps - before)
         finally:
             self.bound.pop(node.variable.text, None)
 
@@ -228,14 +234,3 @@ def _sound(value: Value | None) -> Value:
     if value is None:
         raise MistakeError
     return value
-
-
-def _least_steps(node: tree.Node) -> int:
-    """No more than the steps that one turn takes, where ranges are written as numbers."""
-    inner = getattr(node, "body", None) if isinstance(node, tree.For) else None
-    domain = getattr(node, "domain", None)
-    if inner and isinstance(domain, tree.Range):
-        low, high = domain.low, domain.high
-        if isinstance(low, tree.Number) and isinstance(high, tree.Number):
-            return int(max(high.value - low.value, 1)) * sum(map(_least_steps, inner))
-    return 1

@@ -117,10 +117,18 @@ class _Lowering:
             for policy in self._definitions.all(tree.Policy)
         }
         return Rules(
-            self._context, self._layout, start, is_terminal.term, terminal_value.term,
-            graph.select(is_terminal.term, terminal_value.term, final.term), fault, self._actions,
-            action_chains, policies, raise_errors([*header.diagnostics, *header.unused()], header.source),
-        )  # fmt: skip
+            context=self._context,
+            layout=self._layout,
+            start=start,
+            is_terminal=is_terminal.term,
+            terminal_value=terminal_value.term,
+            final_value=graph.select(is_terminal.term, terminal_value.term, final.term),
+            fault=fault,
+            actions=self._actions,
+            chains=action_chains,
+            policies=policies,
+            warnings=raise_errors([*header.diagnostics, *header.unused()], header.source),
+        )
 
     def _refuse_repeats(self) -> None:
         for named in (self._actions, self._definitions.all(tree.Policy)):

@@ -37,7 +37,7 @@ class Graph:
 
     def apply(self, operation: int, *operands: Term) -> Term:
         """The operation exactly as given, unless its result is a finite constant."""
-        if operation in COMMUTATIVE and operands[0].age > operands[1].age:
+        if operation in COMMUTATIVE and _rank(operands[0]) > _rank(operands[1]):
             operands = operands[::-1]
         if found := self._terms.get((operation, operands)):
             return found
@@ -99,7 +99,7 @@ class Graph:
                 size += abs(times * factor) * atom.size
         if not size < EXACT:
             return None
-        ordered = sorted(filter(factors.get, factors), key=lambda atom: (atom.level, atom.age))
+        ordered = sorted(filter(factors.get, factors), key=_rank)
         result = self.constant(offset)
         for atom in ordered:
             result = self._plus_multiple(result, atom, factors[atom])
@@ -229,6 +229,10 @@ class Graph:
         for place, each in reversed([*enumerate(keys)]):
             result = self.select(self.compare(op.EQUAL, key, each), self.constant(place), result)
         return result
+
+
+def _rank(term: Term) -> tuple[int, int]:
+    return term.level, term.age
 
 
 def _are_modest_integers(a: Term, b: Term) -> bool:
