@@ -43,7 +43,7 @@ def _plot(section: Section, options: PictureOptions) -> Plot | None:
     if view == "auto":
         if board and board.looks_like_a_grid:
             view = "grid"
-        elif not options.shapes_a_plot and _is_best_as_a_graph(solution):
+        elif not options.shapes_a_plot and _is_best_as_a_graph(section):
             return None
         else:
             view = "steps" if section.y is None else "heatmap"
@@ -69,11 +69,13 @@ def _plot(section: Section, options: PictureOptions) -> Plot | None:
     return grid_plot(board, caption)
 
 
-def _is_best_as_a_graph(solution: Solution) -> bool:
-    model, schedule = solution.model, solution.schedule
+def _is_best_as_a_graph(section: Section) -> bool:
+    model, schedule = section.solution.model, section.solution.schedule
     is_small = model.state_count <= ON_A_PAGE.states
     if schedule is not None and (schedule != schedule[0])[:, ~model.is_terminal].any():
         return False  # a graph would show only the first step
     if model.states.variables:
-        return model.state_count <= MOST_STATES_BEST_AS_A_GRAPH
+        is_slice = section.filled.sum() < len(section.x.coordinate.places) and not section.has_clock
+        most = ON_A_PAGE.part_states if is_slice else MOST_STATES_BEST_AS_A_GRAPH
+        return model.state_count <= most
     return is_small or not is_numbered(model.states, model.state_count)

@@ -21,7 +21,7 @@ from mdpspec.policy.solution import Solution
 History = Sequence[Mapping[str, float | None]]
 MEASURES = {
     "mean_return": "Return while learning",
-    "loss": "Loss of the policy, in its worst state",
+    "start_loss": "Loss of the policy, from the start",
     "q_error": "Largest error of a Q-value",
 }
 LEFT_OUT_A_SIDE = 0.1
@@ -143,7 +143,7 @@ def _scale(axes: Axes, bands: list[Band], clock: str, measure: str) -> None:
     else:
         number_ticks(axes.yaxis, "", most=6)
         if measure != "mean_return":
-            axes.update_datalim([(x.min(), 0)])
+            axes.update_datalim([(x.min(), 0), (x.min(), largest)])
             axes.autoscale_view()
 
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import html
 from collections.abc import Iterable
-from contextlib import suppress
 from importlib.resources import files
 from string import Template
 
@@ -126,11 +125,10 @@ def _rules(solution: Solution) -> str:
     """The rules that were asked for, or else those of a small model, if they are short."""
     rules, model = solution.rules, solution.model
     if rules is None and solution.optimal and _is_quick_to_put_in_rules(model):
-        from mdpspec.solvers.short_rules import find_rules
+        from mdpspec.solvers.short_rules import optimal_rules
 
-        with suppress(MdpspecError):
-            found = find_rules(solution)
-            rules = found.text if found.optimal and len(found.lines) <= MOST_RULES else None
+        found = optimal_rules(solution, MOST_RULES)
+        rules = found.text if found else None
     if rules is None:
         return ""
     text = html.escape("\n".join(map(printable, rules.splitlines())))

@@ -29,6 +29,7 @@ function columnsOf(data) {
 class StateTable {
   constructor(data, onSelect) {
     Object.assign(this, { data, onSelect, columns: columnsOf(data), page: 0 });
+    byId("states").classList.toggle("with-ties", this.columns[2]?.title === "Ties");
     this.sorted = this.found = data.states;
     for (const column of this.columns) {
       const sorter = button(column.title, () => this.sortBy(column));

@@ -245,12 +245,11 @@ def _laid_out(
 
 
 def _axis(coordinate: Coordinate, members: np.ndarray | None, span: range | None) -> Axis:
-    """All places of the span, so that walls show, unless most would hold none of the members."""
+    """All places of the span, so that walls show, unless most would be empty."""
     span = span or range(len(coordinate.values))
-    if members is not None:
-        reached = np.unique(coordinate.places[members]).astype(np.int64)
-        if len(span) > 1.5 * len(reached) + 2:
-            return Axis(coordinate, reached)
+    # Judged on all states, so that every slice of a map has the same frame.
+    if members is not None and len(span) > 1.5 * len(np.unique(coordinate.places)) + 2:
+        return Axis(coordinate, np.unique(coordinate.places[members]).astype(np.int64))
     return Axis(coordinate, np.arange(span.start, span.stop))
 
 
