@@ -1,5 +1,6 @@
 """Solve a policy's equations by elimination, and foresee what that would cost."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MOST_DENSE_UNKNOWNS = 600
+MOST_ENTRIES_ELIMINATED = 15_000_000  # beyond this, even the estimate takes gigabytes
 
 # Costs are counted in the entries that a sweep visits in the same time.
 COST_OF_A_SPARSE_ROW = 500
@@ -74,6 +76,8 @@ def elimination_cost(chain: Chain) -> float:
     count = chain.unknown_count
     if count <= MOST_DENSE_UNKNOWNS:
         return count**3 / OPERATIONS_AN_ENTRY
+    if chain.sweep_cost > MOST_ENTRIES_ELIMINATED:
+        return math.inf
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     matrix = _matrix(chain)

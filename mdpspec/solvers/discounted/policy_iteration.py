@@ -46,7 +46,7 @@ def exact(search: Search, accuracy: float) -> None:
     model, residual, was_evaluated = search.model, math.inf, False
     has_one_policy = model.choice_count == np.count_nonzero(search.choices >= 0)
     directions = pace.first_directions()
-    while not search.is_exhausted and headway.stalls < 2 * MOST_STALLS:
+    while not search.is_exhausted and headway.stalls < (2 if was_evaluated else 4) * MOST_STALLS:
         last_residual, residual = residual, largest(search.improve(*directions))
         is_noise = not search.changed or residual <= NOISE_OF_AN_EVALUATION * search.reachable(0.0)
         if (was_evaluated and is_noise) or residual <= search.reachable(accuracy):
@@ -131,9 +131,13 @@ class _Headway:
 
     def __init__(self) -> None:
         self.stalls = 0
-        self._highest, self._least = -np.inf, np.inf
+        self._highest, self._last, self._least = -np.inf, -np.inf, np.inf
 
     def record(self, values: Floats, residual: float) -> None:
         total = float(values.sum())
-        self.stalls = 0 if total > self._highest or residual < self._least else self.stalls + 1
+        if total > self._highest or residual < self._least:
+            self.stalls = 0
+        elif total <= self._last:  # a rough evaluation may have overshot, so any rise is excused
+            self.stalls += 1
+        self._last = total
         self._highest, self._least = max(self._highest, total), min(self._least, residual)
