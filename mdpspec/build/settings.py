@@ -48,7 +48,7 @@ def _literal(name: str, value: object) -> tree.Expression:
         return unchecked(tree.Truth, None, {"value": value})
     if isinstance(value, str):
         return unchecked(tree.Text, None, {"value": composed(value)})
-    if isinstance(value, Real) and abs(value) <= LARGEST:
+    if isinstance(value, Real) and abs(value) <= LARGEST:  # type: ignore[operator]
         return unchecked(tree.Number, None, {"value": float(value)})
     if isinstance(value, Mapping):
         entries = tuple(

@@ -67,7 +67,7 @@ def assert_agrees(text):
     try:
         plain = Interpreter(mdpspec.parse(text))
     except FaultError:
-        with pytest.raises(mdpspec.SpecError, match="In `|At the start|start values"):
+        with pytest.raises(mdpspec.SpecError, match=r"In `|At the start|start values"):
             mdpspec.loads(text)
         return False
     model = mdpspec.loads(text)

@@ -1,4 +1,4 @@
-"""Each `mistakes/NAME.mdp` is rendered into `NAME.txt`. Delete that file to have it written anew."""
+"""Each `mistakes/NAME.mdp` is rendered as in `NAME.txt`, which is written anew if deleted."""
 
 from pathlib import Path
 

@@ -76,7 +76,7 @@ def _state_name(search: Search, state: int) -> str:
 
 
 def _way_to(search: Search, state: int) -> tuple[str, ...]:
-    origins, way = memoryview(search.memory.origins), [state]
+    origins, way = search.memory.origins.data, [state]
     while origins[way[-1], 0] >= 0:
         way.append(origins[way[-1], 0])
     if len(way) == 1:
