@@ -65,7 +65,7 @@ def spread(
         cores, spent = min(core_count(), len(agenda.ready)), time.perf_counter() - began
         ahead = spent / max(agenda.finished, 1) * (len(tasks) - agenda.finished)
         if spent > SAMPLE_SECONDS and ahead * (1 - 1 / cores) > WORKER_START_SECONDS:
-            with _local_workers(cores) as workers:
+            with local_workers(cores) as workers:
                 yield from _submitted(function, agenda, workers, cores + 1)
             return
         index, task = agenda.ready.popleft()
@@ -91,7 +91,7 @@ def _submitted(
 
 
 @contextmanager
-def _local_workers(count: int) -> Iterator[Executor]:
+def local_workers(count: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky's needs no `__main__` guard in the caller's script.
     import loky
 

@@ -1,6 +1,7 @@
 """PRISM, JANI and DRN files, which Storm parses and builds."""
 
 import math
+import multiprocessing
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,20 +11,22 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mdpspec.diagnostics import Diagnostic, Source, Span, SpecError, UsageError, did_you_mean
+from mdpspec.executors import local_workers
 from mdpspec.extras import needing_extra
+from mdpspec.files import replacing
 from mdpspec.formats.common import criterion_for, failure, refuse_above, refuse_params
 from mdpspec.formats.storm import read_built
 from mdpspec.limits import Limits
 from mdpspec.model.model import Model
 from mdpspec.model.names import written
 from mdpspec.model.options import LoadOptions
-from mdpspec.threads import interruptibly
 
 with needing_extra("storm"):
     import stormpy
     from stormpy import developer
 
 MINIMIZE, MAXIMIZE = "min:", "max:"
+QUICK_STATES, QUICK_LENGTH = 20_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,36 @@ class StormFile:
     def parameters(self) -> tuple[str, ...]:
         if self.language == "drn":
             return ()
-        with _storm_at_work(self.source) as path:
+        with _copied(self.source) as path, _storm_at_work(self.source):
             return _open_constants(self._parsed(path))
 
     def __call__(self, options: LoadOptions) -> Model:
+        """Storm ignores Ctrl-C while it works, so long work goes to a process that can be ended."""
+        with _copied(self.source) as path:
+            if multiprocessing.current_process().daemon:  # it may not start others
+                return self._model(path, options)
+            if len(self.source.text) <= QUICK_LENGTH and (model := self._if_small(path, options)):
+                return model
+            with local_workers(1) as worker:
+                return worker.submit(self._model, path, options).result()
+
+    def _if_small(self, path: Path, options: LoadOptions) -> Model | None:
+        limits = options.limits
+        tight = replace(limits, states=min(limits.states, QUICK_STATES))
+        try:
+            return replace(self._model(path, replace(options, limits=tight)), limits=limits)
+        except SpecError as error:
+            if tight == limits or error.diagnostics[0].code != "limit-states":
+                raise
+        return None
+
+    def _model(self, path: Path, options: LoadOptions) -> Model:
         asked = options.reward or ""
         minimize = asked.startswith(MINIMIZE)
         name = asked.removeprefix(MINIMIZE if minimize else MAXIMIZE) or None
         criterion = criterion_for(options.criterion, self.source, minimize=minimize)
-        with _storm_at_work(self.source) as path:
-            built = interruptibly(lambda: self._built(path, options))
+        with _storm_at_work(self.source):
+            built = self._built(path, options)
         model = read_built(built, name, criterion, self.source, options.limits)
         if asked.startswith((MINIMIZE, MAXIMIZE)):
             return model
@@ -70,15 +93,22 @@ class StormFile:
 
 
 @contextmanager
-def _storm_at_work(source: Source) -> Iterator[Path]:
-    """A clean copy of the text for Storm. Its log, which goes to standard output, is off."""
+def _copied(source: Source) -> Iterator[Path]:
+    """Storm reads only files, and only plain UTF-8."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        with replacing(path) as file:
+            file.write("\n".join(source.lines).encode(errors="replace"))
+        yield path
+
+
+@contextmanager
+def _storm_at_work(source: Source) -> Iterator[None]:
+    """Storm's errors become ours, and its log, which goes to standard output, is off."""
     level = developer.get_log_level()
     developer.set_log_level(developer.LogLevel.OFF)
     try:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "model")
-            path.write_text("\n".join(source.lines), encoding="utf-8", errors="replace")
-            yield path
+        yield
     except (RuntimeError, IndexError, stormpy.exceptions.StormError, UnicodeDecodeError) as error:
         raise SpecError([_translated(str(error))], source) from None
     finally:
