@@ -4,10 +4,11 @@ import time
 
 from benchmarks.harness import in_fresh_process, print_table, times
 
-SIZES = (20_000, 100_000)
+SIZES = (10_000, 100_000)
 LINES = {
     "plain numbers": "s{state} -a{action}-> s{target} prob 0.5 reward {reward}",
-    "expressions": "s{state} -a{action}-> s{target} prob 1/2 reward {reward}  # a note",
+    "fractions and comments": "s{state} -a{action}-> s{target} prob 1/2 reward {reward}  # a note",
+    "longer expressions": "s{state} -a{action}-> s{target} prob (1 - p) / 2 reward {reward}",
 }
 
 

@@ -6,11 +6,8 @@ from enum import IntEnum
 
 from mdpspec.diagnostics import UsageError
 from mdpspec.syntax import tree
+from mdpspec.syntax.literals import RESERVED
 from mdpspec.syntax.node import Node
-
-RESERVED = frozenset(
-    {"if", "elif", "else", "for", "in", "and", "or", "not", "when", "true", "false", "bool"}
-)
 
 Binding = IntEnum("Binding", "CHOICE OR AND NOT COMPARISON RANGE SUM PRODUCT SIGN POWER ATOM")
 

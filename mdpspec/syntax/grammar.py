@@ -19,6 +19,7 @@ from lark.lexer import TerminalDef
 
 from mdpspec.diagnostics import MdpspecError
 from mdpspec.files import replacing
+from mdpspec.memory import collector_paused
 
 Start = Literal["statement", "body_statement", "policy_line", "expression"]
 OPTIONS = {"parser": "lalr", "lexer": "basic", "start": [*get_args(Start)], "keep_all_tokens": True}
@@ -28,7 +29,8 @@ OPTIONS = {"parser": "lalr", "lexer": "basic", "start": [*get_args(Start)], "kee
 def lark_parser() -> lark.Lark:
     grammar = files("mdpspec.grammars").joinpath("mdp.lark").read_text(encoding="utf-8")
     version = zlib.crc32(repr((grammar, OPTIONS, lark.__version__)).encode())
-    return cached_parser(grammar, [folder / f"mdp.{version:08x}.json" for folder in _folders()])
+    with collector_paused():
+        return cached_parser(grammar, [folder / f"mdp.{version:08x}.json" for folder in _folders()])
 
 
 def _folders() -> list[Path]:
@@ -41,9 +43,8 @@ def _folders() -> list[Path]:
 def cached_parser(grammar: str, places: list[Path]) -> lark.Lark:
     """Read the first sound copy among `places`, or else analyse and fill the first writable."""
     for place in places:
-        with suppress(OSError, ValueError, LookupError):
-            saved = json.loads(place.read_bytes(), object_pairs_hook=_with_number_keys)
-            return lark.Lark.load({"data": saved["data"], "memo": saved["memo"]})
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return _restored(json.loads(place.read_bytes()))
     parser = lark.Lark(grammar, **OPTIONS)
     data, memo = parser.memo_serialize([TerminalDef, Rule])
     for place in places:
@@ -55,5 +56,8 @@ def cached_parser(grammar: str, places: list[Path]) -> lark.Lark:
     return parser
 
 
-def _with_number_keys(pairs: list[tuple[str, Any]]) -> dict[int | str, Any]:
-    return {int(key) if key.isdigit() else key: value for key, value in pairs}
+def _restored(saved: dict[str, Any]) -> lark.Lark:
+    table = saved["data"]["parser"]["parser"]
+    for holder, name in ((saved, "memo"), (table, "states")):  # JSON made text of their keys
+        holder[name] = {int(key): value for key, value in holder[name].items()}
+    return lark.Lark.load(saved)

@@ -8,6 +8,7 @@ from mdpspec.diagnostics import Span
 from mdpspec.syntax.tokens import CLOSING, KEYWORDS, OPENING, covering, tokenize
 
 T = TypeVar("T")
+Comments = list[tuple[str, Span]]
 
 _BRACKETS = frozenset({*OPENING, *CLOSING})
 _NEVER_IN_BRACKETS = frozenset({"=", "~", "ARROW", "when", "elif"})
@@ -62,14 +63,14 @@ def read_lines(texts: Iterable[str], first_number: int = 1) -> Iterator[Line]:
 
 def read_statements(
     texts: Iterable[str],
-    comments: list[tuple[str, Span]],
-    short_cut: Callable[[str, int], T | None] | None,
+    comments: Comments,
+    short_cut: Callable[[str, int, Comments], T | None] | None,
     first_number: int = 1,
 ) -> Iterator[Line | T]:
     """Also appends to `comments`, and leaves to `short_cut` the whole statements it can read."""
     unfinished: Line | None = None
     for number, text in enumerate(texts, first_number):
-        if short_cut and not unfinished and (statement := short_cut(text, number)) is not None:
+        if short_cut and not unfinished and (statement := short_cut(text, number, comments)):
             yield statement
             continue
         words, kinds, spans = tokenize(text, number)

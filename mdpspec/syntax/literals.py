@@ -6,6 +6,10 @@ import unicodedata
 
 from mdpspec.diagnostics import Diagnostic, Span
 
+RESERVED = frozenset(
+    {"if", "elif", "else", "for", "in", "and", "or", "not", "when", "true", "false", "bool"}
+)
+
 _decode = json.JSONDecoder(strict=False).decode  # not strict: a tab may stand for itself
 
 

@@ -11,9 +11,10 @@ from mdpspec.syntax.blocks import Parsed, levels_of, nest, width
 from mdpspec.syntax.grammar import Start
 from mdpspec.syntax.lines import Line, read_lines, read_statements
 from mdpspec.syntax.literals import Mistake
-from mdpspec.syntax.node import Node, unchecked
+from mdpspec.syntax.node import Node, filled, unchecked
 from mdpspec.syntax.plain_edges import plain_edge
 from mdpspec.syntax.shapes import Stumble, shape_of
+from mdpspec.syntax.tokens import new_span
 
 MOST_MISTAKES = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -66,8 +67,8 @@ def parse_expression(
 
 def _comment(written: str, span: Span) -> tree.Comment:
     kept = written.rstrip()
-    span = span._replace(end_column=span.column + len(kept))
-    return unchecked(tree.Comment, span, {"text": kept[1:]})
+    span = new_span((*span[:3], span.column + len(kept)))
+    return filled(tree.Comment, {"span": span, "kind": "comment", "text": kept[1:]})
 
 
 class _Reader:

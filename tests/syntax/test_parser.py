@@ -10,10 +10,12 @@ import pytest
 from mdpspec import Limits, Span, SpecError, parse, unparse
 from mdpspec.diagnostics import Source
 from mdpspec.syntax import tree
-from mdpspec.syntax.expression_printer import RESERVED
 from mdpspec.syntax.grammar import cached_parser, lark_parser
+from mdpspec.syntax.lines import read_lines
+from mdpspec.syntax.literals import RESERVED
 from mdpspec.syntax.parser import parse_expression, parse_recovering
 from mdpspec.syntax.plain_edges import plain_edge
+from mdpspec.syntax.shapes import shape_of
 from mdpspec.syntax.tokens import KEYWORDS
 from tests.syntax.mutations import SHIPPED
 
@@ -110,7 +112,8 @@ def test_text_as_people_save_it_gives_the_same_tree(text):
 def test_the_short_cut_for_plain_edges_agrees_with_the_grammar():
     chance = random.Random(0)
     names = ["a", "s_1", "007", "when", "whenever", "prob", "start", '"a b"', '""', '"#"', "1a"]
-    numbers = ["1", "0.25", "1e-3", "-2", "-0.5", "007", "1.", "9" * 400, "1e-999"]
+    numbers = ["1", "0.25", "1e-3", "-2", "-0.5", "007", "1.", "9" * 400, "1e-999", "p", "-e"]
+    numbers += ["1/3", "1 - p", "-2 * p", "1 -reward", "2**3", "true", "1 + if", "cost", "2e"]
     taken = 0
     for _ in range(3000):
         source, action, target = chance.choices(names, k=3)
@@ -118,9 +121,15 @@ def test_the_short_cut_for_plain_edges_agrees_with_the_grammar():
         for clause in chance.sample(["prob", "reward", "cost"], chance.randint(0, 2)):
             words += [clause, chance.choice(numbers)]
         text = "".join(word + chance.choice([" ", " ", " ", " \t", ""]) for word in words)
-        if edge := plain_edge(text, 1):
+        text += chance.choice(["", "# a note "])
+        if plain_edge(text, 1, []):
             taken += 1
-            assert repr(edge) == repr(parse(text + "# sent to the grammar").statements[0])
+            (line,) = read_lines([text])
+            spec = parse(text)
+            assert repr(spec.statements) == repr((shape_of(line, "statement").build(line),))
+            assert [each.span.end_column for each in spec.comments] == [len(text)] * (
+                "note" in text
+            )
     assert taken > 300
 
 
