@@ -58,7 +58,7 @@ def _gains(
     if largest(first.errors()) <= wanted:
         return first, first.biases
     amounts, errors, _ = advantages(process, first.biases)
-    again = search.aside(first.process.original(first.choices))
+    again = Search(guess=first.process.original(first.choices))
     second = best_gains(process.paying(amounts, errors), ends, again)
     return second, first.biases + second.biases
 

@@ -59,7 +59,7 @@ def survey(process: Process, search: Search) -> Cycles:
         mixed, earning, tight = _screened(process, mixed, earning, tight, search)
     if not mixed.count:
         return Cycles(earning, end_components(model, tight), none, none)
-    return _survey_mixed(process, best_gains(process, mixed, search.aside()), earning, tight)
+    return _survey_mixed(process, best_gains(process, mixed, Search()), earning, tight)
 
 
 def _screened(

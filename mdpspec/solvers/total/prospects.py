@@ -61,7 +61,7 @@ def _weighed(
     """Some choice may lead to an endless gain or to an endless loss, so their sizes matter."""
     model, owners = process.model, process.model.choice_states
     ends = end_components(model)
-    found = best_gains(process, ends, search.aside())
+    found = best_gains(process, ends, Search())
     balance = balance_of(found, model.choice_count)
     is_even = ends.holding(cycles.even.labels >= 0)
     end_gains, end_errors = found.gains * ~is_even, balance.errors * ~is_even

@@ -1,7 +1,5 @@
 """The linear equations of a policy, factored once and solved for many kinds of reward."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mdpspec.kernels import expect_work
@@ -15,6 +13,7 @@ from mdpspec.solvers.undiscounted.factors import (
     sparse_inverse,
 )
 from mdpspec.solvers.undiscounted.moves import Moves
+from mdpspec.solvers.undiscounted.process import Grade
 
 MOST_DENSE_UNKNOWNS = 300
 MOST_BANDED_WORK = 2e7
@@ -23,13 +22,6 @@ MOST_BANDED_WORK = 2e7
 GRADES = ((0.1, 12), (0.01, 40), (0.001, 400))
 MOST_STEPS_WITH_COMPLETE_FACTORS = 5
 MOST_RESTARTS = 12
-
-
-@dataclass
-class Grade:
-    """How fine the factors must be. What one policy needed, the next is likely to."""
-
-    level: int = 0
 
 
 class Equations:

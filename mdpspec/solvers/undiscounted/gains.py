@@ -60,13 +60,13 @@ def best_gains(process: Process, ends: Components, search: Search) -> Gains:
     process = process.offering(ends.inside)
     choices, biases = _first_policy(process, ends, search)
     is_rough, tried = has_options(process.model), set()
-    found = _evaluated(process, ends, choices, biases, search, is_rough)
+    found = _evaluated(process, ends, choices, biases, is_rough)
     for _ in range(MOST_EVALUATIONS):
         tried |= {hash(choices.tobytes()), hash(found.choices.tobytes())}
         choices = _better(found, search)
         if hash(choices.tobytes()) not in tried:
             search.count_improvement()
-            found = _evaluated(process, ends, choices, found.biases, search, is_rough)
+            found = _evaluated(process, ends, choices, found.biases, is_rough)
         elif is_rough and not found.tours.is_direct:
             gains, biases = found.tours.evaluate(at(process.rewards, found.choices), found.biases)
             found = replace(found, gains=gains, biases=biases)
@@ -98,27 +98,26 @@ def _evaluated(
     ends: Components,
     choices: Indices,
     biases: Floats,
-    search: Search,
     is_rough: bool,
 ) -> Gains:
     moves = Moves.of(process.model, choices)
     classes = moves.closed_classes()
     if classes.count > ends.count:
-        best = _best_classes(process, ends, choices, classes, search)
+        best = _best_classes(process, ends, choices, classes)
         choices = arriving(process.model, choices, best)
         moves = Moves.of(process.model, choices)
         classes = moves.closed_classes()
-    tours = Tours(moves, ends, classes, search.grade)
+    tours = Tours(moves, ends, classes, process.grade)
     gains, biases = tours.evaluate(at(process.rewards, choices), biases, ROUGH * is_rough)
     return Gains(process, ends, choices, gains, biases, classes.inside, tours)
 
 
 def _best_classes(
-    process: Process, ends: Components, choices: Indices, classes: Components, search: Search
+    process: Process, ends: Components, choices: Indices, classes: Components
 ) -> Flags:
     """The states of the first class of the highest gain, in each component."""
     closed = np.where(classes.inside, choices, np.int32(-1))
-    tours = Tours(Moves.of(process.model, closed), classes, classes, search.grade)
+    tours = Tours(Moves.of(process.model, closed), classes, classes, process.grade)
     gains = tours.evaluate(at(process.rewards, closed))[0]
     return classes.spread(flags_at(bests(ends.labels[classes.firsts], gains), classes.count))
 

@@ -62,7 +62,7 @@ def merged(process: Process, loops: Loops, prizes: Floats, prize_errors: Floats)
     )
     errors = np.concatenate([process.errors[exits] + exit_errors, slips[followers], stay_errors])
     return Merged(
-        Process(smaller, errors[order], process.original(sources)),
+        Process(smaller, errors[order], process.original(sources), process.grade),
         sources,
         smaller.choice_starts[ends.firsts + 1] - 1,
     )

@@ -16,6 +16,13 @@ from mdpspec.solvers.rounding import ROUNDOFF
 REWARD_ROUNDING = 4 * ROUNDOFF
 
 
+@dataclass
+class Grade:
+    """How fine the factors of a policy's equations must be. What one needed, the next may too."""
+
+    level: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Process:
     """`model` pays only at its choices, and has the total criterion."""
@@ -23,6 +30,7 @@ class Process:
     model: Model
     errors: Floats  # how far each choice's reward may be from the one meant
     origins: Indices  # the user's choice that each stands for, or -1
+    grade: Grade  # shared by all that are made from one model
 
     @staticmethod
     def of(model: Model) -> "Process":
@@ -41,7 +49,7 @@ class Process:
             terminal_values=model.terminal_values * (not model.criterion.average),
         )
         origins = np.arange(model.choice_count, dtype=np.int32)
-        return Process(plain, np.where(is_zero, 0.0, errors), origins)
+        return Process(plain, np.where(is_zero, 0.0, errors), origins, Grade())
 
     @property
     def rewards(self) -> Floats:
@@ -53,7 +61,8 @@ class Process:
         """The same moves with other rewards. `endings` are the values of the terminal states."""
         endings = np.zeros(self.model.state_count) if endings is None else endings
         model = replace(self.model, choice_rewards=rewards, terminal_values=endings)
-        return Process(model, np.zeros(len(rewards)) if errors is None else errors, self.origins)
+        errors = np.zeros(len(rewards)) if errors is None else errors
+        return replace(self, model=model, errors=errors)
 
     def offering(self, allowed: Flags) -> "Process":
         """Only these choices. A state that loses all of its own becomes terminal."""
@@ -67,12 +76,14 @@ class Process:
             choice_rewards=model.choice_rewards[kept],
             choice_nodes=model.choice_nodes[kept],
         )
-        return Process(fewer, self.errors[kept], self.origins[kept])
+        return Process(fewer, self.errors[kept], self.origins[kept], self.grade)
 
     def following(self, choices: Indices) -> "Process":
         """Only these choices, and only the chance nodes that they need."""
         taken = choices[choices >= 0]
-        return Process(restricted(self.model, choices), self.errors[taken], self.origins[taken])
+        return Process(
+            restricted(self.model, choices), self.errors[taken], self.origins[taken], self.grade
+        )
 
     def original(self, choices: Indices) -> Indices:
         """A policy of this process as the user's choices."""

@@ -1,6 +1,6 @@
 """The method in use, the work that it has done, and the step that improves a policy."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from mdpspec.model.arrays import Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.slices import unsigned
 from mdpspec.solvers.undiscounted.advantages import advantages
-from mdpspec.solvers.undiscounted.equations import Grade
 from mdpspec.solvers.undiscounted.process import Process
 
 MOST_EVALUATIONS = 10_000
@@ -24,7 +23,6 @@ class Search:
 
     method: str = "exact"
     guess: Indices | None = None  # the user's choices, to start from
-    grade: Grade = field(default_factory=Grade)
     sweeps: int = 0
     improvements: int = 0
 
@@ -35,10 +33,6 @@ class Search:
     @property
     def work(self) -> dict[str, int]:
         return {"iterations": self.improvements, "sweeps": self.sweeps}
-
-    def aside(self, guess: Indices | None = None) -> "Search":
-        """For a lesser problem on the same moves, whose work is not the method's."""
-        return Search("exact", guess, self.grade)
 
     def count_improvement(self) -> None:
         self.improvements += 1

@@ -114,18 +114,18 @@ def _levelled(process: Process, values: Floats, level: Flags | None) -> tuple[Pr
 
 
 def settle(process: Process, loops: Loops, search: Search) -> Settled:
-    rest = _best_rest(process, loops, search)
+    rest = _best_rest(process, loops)
     smaller = merged(process, loops, rest.prizes, rest.errors)
     return Settled(process, loops, rest, smaller, *solve_stopping(smaller, search))
 
 
-def _best_rest(process: Process, loops: Loops, search: Search) -> Rest:
+def _best_rest(process: Process, loops: Loops) -> Rest:
     model, ends = process.model, loops.ends
     firsts = first_of(model, ends.inside)
     heights = loops.potentials[ends.firsts]
     if np.array_equal(loops.potentials, ends.spread(heights)):
         return Rest(firsts, -heights, loops.drifts)
     depths = process.paying(-loops.potentials[model.choice_states])
-    found = best_gains(depths, ends, search.aside(process.original(firsts)))
+    found = best_gains(depths, ends, Search(guess=process.original(firsts)))
     choices = np.where(found.is_recurrent, found.process.original(found.choices), np.int32(-1))
     return Rest(process.adopted(choices), found.gains, found.errors() + loops.drifts)

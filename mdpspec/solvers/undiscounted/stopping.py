@@ -74,7 +74,7 @@ def rising(
     """
     model = process.model
     values, tried = model.terminal_values, set()
-    equations = Equations(Moves.of(model, choices), search.grade)
+    equations = Equations(Moves.of(model, choices), process.grade)
     for _ in range(MOST_EVALUATIONS):
         values = equations.totals(policy_rewards(model, choices), values, ROUGH * is_rough)
         yield choices, values
@@ -82,7 +82,7 @@ def rising(
         better, moves = _better(process, values, choices, equations, search)
         if moves is not None and hash(better.tobytes()) not in tried:
             search.count_improvement()
-            choices, equations = better, Equations(moves, search.grade)
+            choices, equations = better, Equations(moves, process.grade)
         elif is_rough and not equations.is_direct:
             is_rough, tried = False, set()
         else:

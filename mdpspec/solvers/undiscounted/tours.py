@@ -5,9 +5,10 @@ import numpy as np
 from mdpspec.model.arrays import Floats, Indices, entries_of
 from mdpspec.solvers.graphs.ends import Components, bests
 from mdpspec.solvers.rounding import largest
-from mdpspec.solvers.undiscounted.equations import Equations, Grade
+from mdpspec.solvers.undiscounted.equations import Equations
 from mdpspec.solvers.undiscounted.factors import LEAST_LEAK
 from mdpspec.solvers.undiscounted.moves import Moves
+from mdpspec.solvers.undiscounted.process import Grade
 
 LONGEST_TRUSTED_WAY_HOME = 1e9
 
