@@ -263,7 +263,7 @@ def _after(program: Program, memory: Memory, stage: int) -> int:
         for case in range(stages[at, CASE_COUNT]):
             lane = np.int64(program.cases[at, case])
             if not program.marks[2, lane]:
-                _log(program, memory, np.int64(at), lane, program.tally[DEAD_END])
+                _log(program, memory, np.int64(at), lane, program.tally[DEAD_END])  # type: ignore[arg-type]
     return int(program.tally[STATE_STAGE])
 
 
@@ -372,10 +372,10 @@ def _follow(program: Program, memory: Memory, stage: int, lanes: int) -> int:
     count = _number(program, memory, table, row[WORDS], lanes, targets, cases)
     if table == STATE_TABLE and not program.tally[IS_RECORDING]:
         for case in range(count):
-            lane, state = np.int64(cases[case]), np.uint32(targets[cases[case]])
+            at, state = np.int64(cases[case]), np.uint32(targets[cases[case]])
             for word in range(memory.states.shape[1]):
-                memory.states[state, word] = r[program.lists[row[WORDS] + word], lane]
-            memory.origins[state, 0], memory.origins[state, 1] = _origin(program, stage, lane)
+                memory.states[state, word] = r[program.lists[row[WORDS] + word], at]
+            memory.origins[state, 0], memory.origins[state, 1] = _origin(program, stage, at)  # type: ignore[arg-type]
     return count
 
 

@@ -26,15 +26,18 @@ class Writer:
     def stops(self):
         return self.random.random() < 0.62
 
+    def plain_integer(self):
+        return self.one_of(*self.integers, *self.integers, "0", "1", "2", "3", "(-1)")
+
     def integer(self):
         if self.stops():
-            return self.one_of(*self.integers, *self.integers, "0", "1", "2", "3", "(-1)")
+            return self.plain_integer()
         return self.one_of(
             "(@integer@ + @integer@)", "(@integer@ - @integer@)", "(@integer@ * @integer@)",
             "(@integer@ // 2)", "(@integer@ % 3)", "(@integer@ % -2)", "min(@integer@, @integer@)",
             "max(@integer@, @integer@, 1)", "abs(@integer@)", "(@integer@ if @truth@ else 2)",
             "mix(@integer@, 1)", "sum(up)", "(@truth@ + 1)", "ceil(@integer@ / 2)",
-            "sum(k * x for k in 0..2 if k != @integer@)", "round(@integer@ / 2)",
+            "sum(k * x for k in 0..2 if k != @plain_integer@)", "round(@integer@ / 2)",
             "[x, 2, 1 - x][@integer@ % 3]",
         )  # fmt: skip
 
