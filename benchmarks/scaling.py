@@ -12,7 +12,7 @@ from benchmarks.exact import workload
 from benchmarks.harness import best_time, duration, in_fresh_process, print_table, times
 from mdpspec.kernels import expect_work
 
-# The second of each pair stores about ten times as much; network's stores over twenty times.
+# The second of each pair stores about ten times as much; network's stores thirty times.
 SIZES = {
     "rental": [{"size": 30}, {"size": 68}],
     "inventory": [{"capacity": 500}, {"capacity": 1750}],

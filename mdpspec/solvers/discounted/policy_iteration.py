@@ -15,6 +15,7 @@ from mdpspec.solvers.rounding import largest
 MOST_STALLS = 4
 SLOWEST_PROGRESS = 0.3  # what an iteration may leave of the residual before sweeps take over
 REDUCTION = 0.02  # of the residual, in evaluating a policy that is still changing
+REDUCTION_WITH_LAYERS = 0.1  # where a step visits most nodes, and so a backup costs little more
 SETTLED_SHARE = 0.005  # of the states, whose choices still change
 SWEEPS_OF_A_LEANING_POLICY = 20
 ITERATIONS_BETWEEN_LOOKS_BACK = 6
@@ -107,7 +108,8 @@ class _Pace:
         """Evaluate a policy that is still changing, and say in which directions to improve it."""
         search = self._search
         if not self._is_sweeping:
-            self.evaluate(accuracy, REDUCTION)
+            is_layered = len(search.model.layer_starts) > 2
+            self.evaluate(accuracy, REDUCTION_WITH_LAYERS if is_layered else REDUCTION)
             return ()
         search.chain.follow(search.choices)
         directions = search.chain.leaning()
