@@ -59,7 +59,8 @@ def _about_state(solution: Solution, state: str) -> list[str]:
 
 def _about_action(solution: Solution, action: str) -> list[str]:
     """Each state that offers it, with its value there; of its arguments, the best."""
-    rows, taken = [], 0
+    rows: list[str] = []
+    taken = 0
     for state in solution.model.states:
         own = {
             name: q

@@ -84,6 +84,6 @@ def _value(match: re.Match[str], sign: int, line: int) -> Node:
     if operator := match[sign + 2]:
         span = new_span((line, value.place.column, line, match.end(sign + 3) + 1))
         operands = (value, _atom(match, sign + 3, line))
-        run = {"span": span, "kind": "arithmetic", "operands": operands, "operators": (operator,)}
-        return filled(tree.Arithmetic, run)
+        run = {"operands": operands, "operators": (operator,)}
+        return filled(tree.Arithmetic, {"span": span, "kind": "arithmetic", **run})
     return value

@@ -49,7 +49,7 @@ class Stumble:
 
     def expected(self) -> set[str]:
         """The kinds of token that could stand there."""
-        accepted = self.parser.accepts()
+        accepted = self.parser.accepts()  # type: ignore[no-untyped-call]
         return {kind for kind, name in {**TERMINAL_NAMES, END: END}.items() if name in accepted}
 
 
