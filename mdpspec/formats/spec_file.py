@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from mdpspec.build.build import build
+from mdpspec.build.build import analyze, build
 from mdpspec.diagnostics import Source, raise_errors
 from mdpspec.formats.common import refuse_reward
 from mdpspec.limits import Limits
 from mdpspec.model.model import Model
 from mdpspec.model.options import LoadOptions
+from mdpspec.syntax.aftermath import independent
 from mdpspec.syntax.parser import parse_recovering
 from mdpspec.syntax.tree import Param, Spec
 
@@ -28,5 +29,8 @@ class SpecFile:
 
 def opened(source: Source, limits: Limits) -> SpecFile:
     spec, diagnostics = parse_recovering(source, limits)
+    if any(found.severity == "error" for found in diagnostics):
+        later = analyze(spec, source, LoadOptions(limits=limits))
+        diagnostics += independent(later, spec, diagnostics, source)
     raise_errors(diagnostics, source)
     return SpecFile(spec, source)

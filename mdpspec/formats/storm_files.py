@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import re
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -113,6 +114,8 @@ def _storm_at_work(source: Source) -> Iterator[None]:
         raise SpecError([_translated(str(error))], source) from None
     finally:
         developer.set_log_level(level)
+        if hasattr(signal, "siginterrupt"):  # after a build, Ctrl-C no longer ends a wait
+            signal.siginterrupt(signal.SIGINT, True)
 
 
 def _translated(message: str) -> Diagnostic:

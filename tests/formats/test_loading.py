@@ -38,6 +38,12 @@ def test_a_spec_is_parsed_once_and_built_with_other_parameters(tmp_path):
     assert optimal_values(build(LoadOptions({"pay": 5}))) == pytest.approx({"a": 10})
 
 
+def test_a_syntax_error_comes_with_other_mistakes_but_not_with_its_consequences():
+    with pytest.raises(mdpspec.SpecError) as caught:
+        mdpspec.loads("discount 0.5\nparam pay =\na -go-> b reward pay\nb -go-> a reward tip\n")
+    assert [found.span.line for found in caught.value.diagnostics] == [2, 4]
+
+
 def test_a_spec_with_stray_colons_is_not_taken_for_cassandras_format():
     assert "Cassandra" not in refusal("discount: 0.5\nstates: a\na -go-> a\n").message
 

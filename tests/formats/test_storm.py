@@ -111,6 +111,14 @@ def test_a_model_that_cannot_be_built_is_explained(text, options, words, capfd):
     assert capfd.readouterr().out == ""
 
 
+def test_a_large_model_is_built_alike_in_another_process(monkeypatch):
+    options = {"params": {"top": 5}, "reward": "time", "discount": 0.9}
+    here = mdpspec.loads(STAIRS, **options)
+    monkeypatch.setattr("mdpspec.formats.storm_files.QUICK_STATES", 3)
+    assert optimal_values(mdpspec.loads(STAIRS, **options)) == optimal_values(here)
+    assert refusal(STAIRS, limits=mdpspec.Limits(states=5), **options).code == "limit-states"
+
+
 def test_a_syntax_error_keeps_its_line():
     assert refusal(STAIRS.replace("init 0;", "init 0"), discount=0.9).span.line == 6
 
