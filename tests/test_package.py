@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import tomllib
@@ -71,3 +72,8 @@ def test_q_learning_alone_finds_the_policy_of_a_small_example(name, seed):
     learning, finish = mdpspec.solve(mdpspec.load(mdpspec.example(name)), seed=seed).stages
     assert learning["method"] == "q-learning"
     assert finish["actions_changed"] == 0
+
+
+def test_the_documented_limits_are_the_defaults():
+    rows = re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", (ROOT / "docs/limits.md").read_text(), re.M)
+    assert {name: int(limit.replace(",", "")) for name, limit in rows} == vars(mdpspec.Limits())
