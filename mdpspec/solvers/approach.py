@@ -10,7 +10,7 @@ UNREACHED = -1
 
 
 @kernel
-def _reverse(
+def reversed_rows(
     starts: Indices, targets: Indices, counted: Flags, vertex_count: int
 ) -> tuple[Indices, Indices]:
     """For each vertex, the rows that lead to it. Only the `counted` entries do."""
@@ -74,8 +74,8 @@ def steps_to(model: Model, goals: Flags, allowed: Flags) -> Indices:
     used[model.choice_nodes[allowed]] = True
     followed = np.repeat(used, np.diff(model.outcome_starts))
     _search(
-        *_reverse(model.choice_starts, model.choice_nodes, allowed, model.node_count),
-        *_reverse(model.outcome_starts, model.outcome_targets, followed, len(steps)),
+        *reversed_rows(model.choice_starts, model.choice_nodes, allowed, model.node_count),
+        *reversed_rows(model.outcome_starts, model.outcome_targets, followed, len(steps)),
         np.flatnonzero(goals).astype(np.int32),
         model.state_count,
         steps,
