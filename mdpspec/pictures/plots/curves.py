@@ -116,8 +116,11 @@ def _draw_band(axes: Axes, band: Band, rank: int) -> bool:
     """Returns whether the line was infinite anywhere."""
     style = line_style(rank)
     axes.fill_between(band.x, band.low, band.high, color=style["color"], alpha=0.18, linewidth=0)
-    axes.plot(band.x, band.middle, marker="o" if len(band.x) < 4 else "", **style)
     beyond = band.x[np.isinf(band.middle)]
+    is_broken = len(beyond) > 0 or len(band.x) < 4  # a lone point makes no line
+    axes.plot(band.x, band.middle, marker="o" * is_broken, markersize=3, **style)
+    if len(beyond):
+        axes.margins(y=0.15)
     top, edge = np.full(len(beyond), 0.98 - 0.03 * rank), axes.get_xaxis_transform()
     axes.plot(beyond, top, "^", color=style["color"], markersize=4, transform=edge)
     return bool(len(beyond))
