@@ -13,6 +13,7 @@ import numpy as np
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, owners_of, starts_of
 from mdpspec.model.model import Model
+from mdpspec.solvers.approach import reversed_rows
 from mdpspec.solvers.graphs.graph import Graph, graph_of, owning
 from mdpspec.solvers.graphs.strong import NONE, strong_components
 
@@ -68,19 +69,10 @@ def _numbered(labels: Indices, is_member: Flags, inside: Flags) -> Components:
     return Components(np.where(is_member, starts_of(is_used)[labels], np.int32(NONE)), inside)
 
 
-@kernel
 def incoming_edges(targets: Indices, count: int) -> tuple[Indices, Indices]:
     """Compressed rows of the edges into each vertex."""
-    places = np.zeros(count + 2, np.int32)
-    for target in targets:
-        places[target + 2] += 1
-    for vertex in range(count):
-        places[vertex + 2] += places[vertex + 1]
-    edges = np.empty(len(targets), np.int32)
-    for edge in range(len(targets)):
-        edges[places[targets[edge] + 1]] = edge
-        places[targets[edge] + 1] += 1
-    return places, edges
+    singly = np.arange(len(targets) + 1, dtype=np.int32)
+    return reversed_rows(singly, targets, np.ones(len(targets), np.bool_), count)
 
 
 @kernel
