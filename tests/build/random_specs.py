@@ -72,7 +72,7 @@ class Writer:
             "uniform(0..2)", "uniform(x - 1..2 * abs(x))", "{@integer@: 0.25, @integer@: 0.75}",
             "binomial(abs(x), @chance@)", "categorical([0.5, 0, 0.5])", "uniform([1, 1, x])",
             "{k: k / 3 for k in 0..3 if k < 3}", "uniform(k for k in 0..2 if k != x)",
-            "poisson(0.01 * abs(x))", "geometric(0.999)", "negative_binomial(2, 0.9995)",
+            "poisson(0.01 * abs(x))", "geometric(0.998)", "negative_binomial(2, 0.9995)",
         )  # fmt: skip
 
     def fresh(self):

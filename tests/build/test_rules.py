@@ -169,6 +169,11 @@ def test_a_condition_prunes_start_values_as_soon_as_it_can():
     assert model.state_count == 1
 
 
+def test_a_variable_with_a_start_value_is_compared_with_its_whole_domain():
+    model = build("var sky in {sun, fog} = sun\nstart when sky != fog\naction a: pass")
+    assert list(model.states) == ["sky=sun"]
+
+
 def test_a_named_policy_survives_pickling():
     model = build(
         "var x in 0..3\naction go(n in 0..3 - x, w in {west, east}): x' = x + n\naction quit: end\n"

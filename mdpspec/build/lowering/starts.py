@@ -113,7 +113,8 @@ class Start:
         place, misfit = domain.place_of(self._context, value, domain.variable.name, domain.span)
         self._places.append(place)
         self._misfits += [value.fault, misfit]
-        return replace(value, kind=domain.kind)
+        symbols = value.symbols.union(*(member.symbols for member in domain.members))
+        return replace(value, kind=domain.kind, symbols=symbols)
 
     def _refuse_too_many(self) -> None:
         limits = self._context.limits
