@@ -8,7 +8,7 @@ import numpy as np
 from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, starts_of
 from mdpspec.model.model import Model
-from mdpspec.solvers.nodes import WIDEST_READ_IN_PLACE, Nodes
+from mdpspec.solvers.nodes import WIDEST_READ_IN_PLACE, Nodes, outcome_indices
 from mdpspec.solvers.rounding import complement
 from mdpspec.solvers.slices import in_slices, unsigned
 
@@ -122,7 +122,12 @@ class Chain:
         self._ends = self._starts[:-1].copy()
         self._targets = np.zeros(self._starts[-1], np.int32)
         self._weights = np.zeros(self._starts[-1])
-        self.rows = *map(unsigned, (self._starts, self._ends, self._targets)), self._weights
+        self.rows = (
+            unsigned(self._starts),
+            unsigned(self._ends),
+            unsigned(self._targets),
+            self._weights,
+        )
         self._seeks_nodes = self._widest < len(model.outcome_targets) or len(model.layer_starts) > 2
         self.experience = Experience(may_mix_fast=model.criterion.discount < 1)
 
@@ -137,7 +142,7 @@ class Chain:
         model, discount = self.model, float(self.model.criterion.discount)
         pack = partial(
             _pack,
-            *map(unsigned, (model.choice_nodes, model.outcome_starts, model.outcome_targets)),
+            *outcome_indices(model),
             *(model.outcome_probabilities, self._widest, discount, complement(discount)),
             *(*self.rows, self.scales, self._choices, choices),
         )
@@ -216,8 +221,8 @@ class Chain:
 def _layout(model: Model) -> tuple[int, Indices]:
     """How wide a node the rows may copy, which is any if there is room, and where each starts."""
     rooms, outcome_count = np.empty(model.state_count, np.int32), len(model.outcome_targets)
-    rows = map(unsigned, (model.choice_starts, model.choice_nodes, model.outcome_starts))
-    measure = partial(_measure, *rows)
+    nodes, outcome_starts, _ = outcome_indices(model)
+    measure = partial(_measure, unsigned(model.choice_starts), nodes, outcome_starts)
     if len(model.layer_starts) <= 2:
         measure(outcome_count, rooms)
         if rooms.sum() <= MOST_GROWTH_BY_COPYING * outcome_count:

@@ -129,11 +129,11 @@ class Krylov:
         count = len(chain.scales)
         self._chain = chain
         self._values = chain.new_values()
-        starts, ends, *entries = chain.rows
+        starts, ends, targets, weights = chain.rows
         middles, self._inverses = np.empty(count, np.uint32), np.empty(count)
         _factor(*chain.rows, middles, self._inverses, self._values)
-        self._later = middles, ends, *entries, self._inverses
-        self._earlier = starts, middles, *entries, self._inverses, chain.scales
+        self._later = middles, ends, targets, weights, self._inverses
+        self._earlier = starts, middles, targets, weights, self._inverses, chain.scales
         self._stopping = complement(chain.model.criterion.discount)
         self._deflation = DEFLATION if chain.never_ends else 0.0
 

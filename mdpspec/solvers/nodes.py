@@ -59,7 +59,7 @@ class Nodes:
         self.starts, bounds = model.outcome_starts, model.layer_starts
         if listed is not None:
             self.starts = starts_of(self.starts[listed + 1] - self.starts[listed])
-            bounds = np.searchsorted(listed, bounds)
+            bounds = np.searchsorted(listed, bounds).astype(np.int32)
         pairs = zip(bounds[-2::-1].tolist(), bounds[:0:-1].tolist(), strict=True)
         self._layers = [(first, last) for first, last in pairs if first < last]
         self._is_sliced = any(is_worth_slicing(self.starts, *layer) for layer in self._layers)
@@ -81,6 +81,12 @@ class Nodes:
                 in_slices(partial(self._average, values, node_values), self.starts, first, last)
         elif self._layers:
             self._average(values, node_values, 0, len(self.starts) - 1)
+
+
+def outcome_indices(model: Model) -> tuple[Unsigned, Unsigned, Unsigned]:
+    """Each choice's node, where each node's outcomes start, and their targets, for a kernel."""
+    nodes, starts, targets = model.choice_nodes, model.outcome_starts, model.outcome_targets
+    return unsigned(nodes), unsigned(starts), unsigned(targets)
 
 
 def widest_in_place(model: Model) -> int:
