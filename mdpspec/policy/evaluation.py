@@ -35,6 +35,9 @@ class Evaluation(Solution):
 
     @cached_property
     def start_loss(self) -> float:
+        if self.drawn_start_value is not None and self.start_value != self.best.start_value:
+            lost = self.model.criterion.sign * (self.best.start_value - self.start_value)
+            return lost if lost > self.tolerance else 0.0
         weights = self.model.start_probabilities
         return float(weights[weights > 0] @ self.state_losses[weights > 0])
 
@@ -58,6 +61,8 @@ class Evaluation(Solution):
         count = int(np.count_nonzero(self.differing))
         acting = counted(int(np.count_nonzero(~self.model.is_terminal)), "state")
         differs = f"differs in {count:,} of {acting}"
+        if self.optimal and self.start_loss > 0:  # each start is as infinite, but not their draw
+            return f"{subject} matches the best in each state, but overall {self._comparison()}."
         if self.optimal:
             aside = f", though it {differs}" if count else ""
             return f"{subject} is as good as the best{aside}."

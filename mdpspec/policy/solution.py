@@ -45,6 +45,8 @@ class Solution:
     schedule: Unsigned | None = None
     state_biases: Floats | None = None  # under the average criterion
     choice_frequencies: Floats | None = None  # from the linear program
+    # Start states worth both infinities have no mean. This is the value of the draw among them.
+    drawn_start_value: float | None = None
     # A learner's checkpoints, each with `updates`, `episodes`, `mean_return`, `loss`, `q_error`.
     history: History = ()
     # The history of the same training at a seed this much higher; it trains again when called.
@@ -76,6 +78,8 @@ class Solution:
 
     @cached_property
     def start_value(self) -> float:
+        if self.drawn_start_value is not None:
+            return self.drawn_start_value
         weights = self.model.start_probabilities
         possible = weights > 0
         return float(weights[possible] @ self.state_values[possible])

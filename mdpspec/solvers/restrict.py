@@ -75,6 +75,26 @@ def with_openings(model: Model, openings: Indices) -> Model:
     )
 
 
+def with_drawn_start(model: Model) -> Model:
+    """`model` with one more state, its only start, whose one choice draws the old start state."""
+    wider = with_openings(model, np.zeros(1, np.int32))
+    starts = np.flatnonzero(model.start_probabilities).astype(np.int32)
+    rewards = model.outcome_rewards
+    return replace(
+        wider,
+        choice_rewards=np.append(model.choice_rewards, 0.0),
+        choice_nodes=np.append(model.choice_nodes, np.int32(model.node_count)),
+        outcome_starts=starts_of(np.append(np.diff(model.outcome_starts), np.int32(len(starts)))),
+        outcome_targets=np.append(wider.outcome_targets, starts),
+        outcome_probabilities=np.append(
+            model.outcome_probabilities, model.start_probabilities[starts]
+        ),
+        outcome_rewards=np.pad(rewards, (0, len(starts))) if len(rewards) else rewards,
+        layer_starts=np.append(model.layer_starts[:-1], np.int32(model.node_count + 1)),
+        start_probabilities=np.append(np.zeros(model.state_count), 1.0),
+    )
+
+
 def _without_unused_nodes(model: Model) -> Model:
     used = _used_nodes(model)
     if used.all():

@@ -139,3 +139,19 @@ def test_a_difference_on_a_later_step_counts():
     # Replacing is best with two steps left, but not on the last.
     model = mdpspec.loads(MACHINE.replace("0.5", "1"), horizon=2)
     assert mdpspec.evaluate(model, {"new": "run", "worn": "replace"}).differences == ["worn"]
+
+
+@pytest.mark.parametrize("method", [None, "exact", "linear-program"])
+@pytest.mark.parametrize(("income", "worth"), [(2, math.inf), (1, 2.5), (0.5, -math.inf)])
+def test_a_start_between_endless_gain_and_endless_loss_has_a_value(method, income, worth):
+    """Where the incomes cancel, half of the gift is left."""
+    model = mdpspec.loads(
+        f"discount 1\nstart gift, down\ngift -> up reward 5 + {income}\nup -> up reward {income}\n"
+        "down -waste-> down cost 3\ndown -save-> down cost 1"
+    )
+    solution = mdpspec.solve(model, method)
+    assert solution.start_value == pytest.approx(worth)
+    assert mdpspec.evaluate(model, solution).start_value == pytest.approx(worth)
+    wasteful = mdpspec.evaluate(model, {"gift": "up", "up": "up", "down": "waste"})
+    assert wasteful.start_value == -math.inf
+    assert ("infinitely less" in wasteful.verdict) == (worth > -math.inf)
