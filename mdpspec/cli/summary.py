@@ -55,7 +55,7 @@ def describe_model(model: Model) -> str:
 def print_summary(solution: Solution) -> None:
     say(describe_model(solution.model) + "\n")
     for stage in solution.stages:
-        say(_describe_stage(stage))
+        say(_describe_stage(stage, solution.model))
     say("\n".join(_verdict(solution)))
     for note in solution.notes:
         say(printable(note))
@@ -73,17 +73,24 @@ def _is_learned(solution: Solution) -> bool:
     return bool(solution.history)
 
 
-def _describe_stage(stage: Stage) -> str:
+def _describe_stage(stage: Stage, model: Model) -> str:
     title = TITLES[str(stage["method"])]
     if "updates" in stage:
         episodes = stage.get("episodes")
         walked = "" if episodes is None else f" in {counted(int(episodes), 'episode')}"
         return f"{title} made {counted(int(stage['updates'] or 0), 'update')}{walked}."
+    if "answered_by" in stage:
+        return f"{title} found no answer, so the exact solver answered instead."
     changed = stage.get("actions_changed")
     if stage["method"] == "exact" and changed is not None:
         if not changed:
-            return "Its policy was among the best: exact steps changed no action, and only sharpened the values."
+            return (
+                "Its policy was among the best: exact steps changed no action, "
+                "and only sharpened the values."
+            )
         states = counted(int(changed), "state")
+        if model.criterion.horizon:
+            return f"Exact steps changed the action in {states}, at one step or more."
         return f"Learning fell short in {states}, where exact steps changed the action."
     counts = [
         counted(count, name.replace("_", " ").removesuffix("s"))
@@ -111,7 +118,7 @@ def _verdict(solution: Solution) -> Iterator[str]:
     if _is_learned(solution) and not solution.optimal:
         yield f"From the start it loses {number(solution.history[-1]['start_loss'])}."
     values = "estimates" if _is_learned(solution) else "values"
-    if error is None:
+    if error is None or math.isinf(error):
         yield f"No bound on the error of the {values} could be proved."
     else:
         yield f"The {values} are within {bound(error)} of the true ones."
@@ -135,7 +142,8 @@ def print_policy(solution: Solution, everything: bool = False) -> None:
     if (used := solution.choice_frequencies) is not None:
         taken = solution.choices[: len(shown)]
         columns["frequency"] = [used.item(choice) if choice >= 0 else None for choice in taken]
-    columns["as good"] = [_listed(solution.ties.item_of(state)) for state in shown]
+    if solution.optimal and not _is_learned(solution):  # a learner's ties are only estimates
+        columns["as good"] = [_listed(solution.ties.item_of(state)) for state in shown]
     if solution.schedule is not None:
         columns["later, by steps left"] = [_later(solution, state) for state in shown]
     filled = {title: cells for title, cells in columns.items() if set(cells) != {""}}
@@ -171,7 +179,9 @@ def _later(solution: Solution, state: int) -> str:
 def print_q_table(solution: Solution) -> None:
     """All Q-values: a column an action if there are few, else a row a choice."""
     model = solution.model
-    if len(model.actions) <= MOST_Q_COLUMNS:
+    if not model.choice_count:
+        say("No state offers an action, so there are no Q-values.")
+    elif len(model.actions) <= MOST_Q_COLUMNS:
         actions = model.action_names
         rows = ([name, *map(q.get, actions)] for name, q in _q_rows(solution) if q)
         print_table(["Q", *actions], rows)

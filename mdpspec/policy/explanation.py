@@ -128,9 +128,11 @@ def _verdict(solution: Solution, taken: int, options: tuple[Option, ...]) -> str
     if len(options) == 1:
         return f"{chosen} is the only action here."
     rival, margin = f"`{options[1].action}`", options[1].regret
+    unproved = ", by the learner's estimates" if solution.history else ""
     if margin == 0:
         others = sum(option.regret == 0 for option in options[2:])
-        return f"{chosen} ties with {rival}{f' and {others:,} more' if others else ''}."
+        more = f" and {others:,} more" if others else ""
+        return f"{chosen} ties with {rival}{more}{unproved}."
     amount = f"by {abs(margin):.6g}"
     if math.isinf(margin):
         apart = abs(options[0].q - options[1].q)
@@ -139,4 +141,4 @@ def _verdict(solution: Solution, taken: int, options: tuple[Option, ...]) -> str
         return f"The policy takes {chosen}, but {rival} beats it {amount}."
     if not solution.optimal:
         return f"{chosen} leads {rival} {amount}, but the policy is not proved optimal."
-    return f"{chosen} is best: it beats {rival} {amount}."
+    return f"{chosen} is best: it beats {rival} {amount}{unproved}."

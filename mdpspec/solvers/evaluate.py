@@ -177,7 +177,7 @@ def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
     model = best.model
     losing = model.criterion.sign * gaps(best.state_values, own.state_values) > own.tolerance
     if best.schedule is not None and losing.any():
-        return _differing_at_some_step(model, given)
+        return differing_at_some_step(model, given)
     # Two Q-values that are nearer than their errors may well be a tie.
     worse = regrets(best) > 2 * (best.error_bound or 0.0)
     differing = _owning(model, given.taken_at(model, 0), worse)
@@ -186,7 +186,7 @@ def _differing(given: Behaviour, best: Solution, own: Solution) -> Flags:
     return differing
 
 
-def _differing_at_some_step(model: Model, given: Behaviour) -> Flags:
+def differing_at_some_step(model: Model, given: Behaviour) -> Flags:
     differing = np.zeros(model.state_count, np.bool_)
     for step, ranking, _ in steps_backwards(model):
         differing |= _owning(model, given.taken_at(model, step), ~ranking.tied)

@@ -50,16 +50,13 @@ def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None
         own = policy_values(model, program.choices(), tolerance)
     except _UnsolvedError:
         answer = exact.optimize(model, "exact", tolerance)
-        note = (
-            "HiGHS lacked the precision to solve this program; the exact solver answered instead."
-        )
-        answer, changed = replace(answer, notes=(note, *answer.notes)), len(program.acting)
+        ending: dict[str, int | str] = {"answered_by": "exact"}
     else:
         answer = exact.optimize(model, "exact", tolerance, own)
-        changed = _actions_changed(own, answer)
+        ending = {"actions_changed": _actions_changed(own, answer)}
     return replace(
         answer,
-        work={"iterations": program.iterations, "actions_changed": changed},
+        work={"iterations": program.iterations, **ending},
         choice_frequencies=choice_frequencies(model, answer.choices),
     )
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpspec.diagnostics import UsageError, did_you_mean
+from mdpspec.model.arrays import Flags, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.answer import Answer, Estimate
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 METHODS = (*LEARNERS, *EXACT_METHODS)
+WORK_OF_A_STEP = 10_000  # in stored outcomes
+MOST_WORK_ON_TIES = 3_000_000
+CELLS_AT_ONCE = 1_000_000
 
 
 def solve(
@@ -91,16 +95,40 @@ def check_request(
 
 
 def _learn_then_finish(model: Model, seed: int, tolerance: float, settings: Settings) -> Solution:
+    # Backward induction has no use for a guess, and refuses a horizon too long to learn over.
+    answer = optimize(model, "exact", tolerance) if model.criterion.horizon else None
     learned = first_stage(model, seed, settings)
     if learned is None:
         return solve(model, "exact", tolerance=tolerance)
     estimate, stage = learned
-    answer = optimize(model, "exact", tolerance, estimate)
-    finish = {"method": "exact", "actions_changed": _actions_changed(estimate, answer)}
+    answer = answer or optimize(model, "exact", tolerance, estimate)
+    finish = {"method": "exact", "actions_changed": _actions_changed(model, estimate, answer)}
     solution = conclude(model, answer, [stage, {**finish, **answer.work}])
     return replace(solution, trace=estimate.trace)
 
 
-def _actions_changed(learned: Estimate, answer: Answer) -> int:
-    """In how many states the learner's action was not among the best."""
-    return int(np.count_nonzero(~answer.tied[learned.choices[learned.choices >= 0]]))
+def _actions_changed(model: Model, learned: Estimate, answer: Answer) -> int:
+    """In how many states the learner's action was not among the best, at any step."""
+    changed = ~model.is_terminal
+    changed[changed] = ~answer.tied[learned.choices[changed]]
+    if learned.schedule is None or answer.schedule is None:
+        return int(np.count_nonzero(changed))
+    later = _moved(learned.schedule[1:], answer.schedule[1:]) & ~model.is_terminal & ~changed
+    work = len(answer.schedule) * (model.stored_outcomes + WORK_OF_A_STEP)
+    # The ties of later steps take another pass to find, so in a long solve they count as changes.
+    if later.any() and work <= MOST_WORK_ON_TIES:
+        from mdpspec.policy.given import Behaviour
+        from mdpspec.solvers.evaluate import differing_at_some_step
+
+        learner = Behaviour("learned", learned.choices, learned.schedule)
+        later &= differing_at_some_step(model, learner)
+    return int(np.count_nonzero(changed | later))
+
+
+def _moved(one: Unsigned, other: Unsigned) -> Flags:
+    """The states in which two schedules differ, without a copy the size of either."""
+    moved = np.zeros(one.shape[1], np.bool_)
+    steps = CELLS_AT_ONCE // len(moved) + 1
+    for first in range(0, len(one), steps):
+        moved |= (one[first : first + steps] != other[first : first + steps]).any(axis=0)
+    return moved

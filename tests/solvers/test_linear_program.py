@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy.optimize import OptimizeResult
 
 import mdpspec
+from mdpspec.cli.summary import print_summary
 from mdpspec.model.criterion import Criterion
 from mdpspec.solvers import linear_program
 from tests.random_models import dense, random_model
@@ -65,3 +67,16 @@ def test_a_poor_answer_of_the_program_is_mended_and_reported(monkeypatch):
 def test_a_horizon_is_refused_with_a_method_that_fits():
     with pytest.raises(mdpspec.UsageError, match="`exact`"):
         solved(mdpspec.loads(LOOP, horizon=3))
+
+
+@pytest.mark.parametrize("criterion", [{"discount": 0.9}, {"discount": 1}, {"average": True}])
+def test_when_highs_fails_the_exact_solver_gets_the_credit(monkeypatch, capsys, criterion):
+    failure = OptimizeResult(success=False, status=4, nit=7)
+    monkeypatch.setattr(linear_program, "linprog", lambda *_, **__: failure)
+    solution = solved(mdpspec.loads(LOOP, **criterion))
+    [stage] = solution.stages
+    assert solution.is_exact
+    assert solution.policy["b"] == "back"
+    assert (stage["answered_by"], "actions_changed" in stage) == ("exact", False)
+    print_summary(solution)
+    assert "found no answer, so the exact solver answered" in capsys.readouterr().out
