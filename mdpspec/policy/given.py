@@ -18,7 +18,7 @@ from mdpspec.model.arrays import Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.model.names import NAMES_PER_BATCH, Action, Value, composed
 from mdpspec.policy.evaluation import Evaluation
-from mdpspec.policy.lookup import find_state
+from mdpspec.policy.lookup import find_state, loose_numbers, loosely, matching_states
 from mdpspec.policy.policy import Policy
 from mdpspec.policy.saved import SavedPolicy, load_policy
 from mdpspec.policy.solution import Solution
@@ -178,17 +178,12 @@ class _Reader:
             return -1
         name = said if type(said) is str else _action_name(said)
         if name not in self._numbers:
-            self._numbers[name] = self._spaceless.get("".join(composed(name).split()), -1)
+            self._numbers[name] = self._loose_numbers.get(loosely(name), -1)
         return self._numbers[name]
 
     @cached_property
-    def _spaceless(self) -> dict[str, int]:
-        """Actions with arguments, which people space in many ways."""
-        named = zip(self.model.action_names, self.model.actions, strict=True)
-        return {
-            "".join(name.split()) if action.arguments else name: number
-            for number, (name, action) in enumerate(named)
-        }
+    def _loose_numbers(self) -> dict[str, int]:
+        return loose_numbers((name, action) for action, name in enumerate(self.model.action_names))
 
     def _fault(self, state: int, said: object, others: int = 0) -> MdpspecError:
         offered = [self.model.action_name(choice) for choice in self.model.choices_of(state)]
@@ -231,8 +226,7 @@ def _from_mapping(reader: _Reader, policy: Mapping[Any, Any]) -> Behaviour:
 def _from_policy(reader: _Reader, policy: Policy) -> Behaviour:
     """The policy may know more states than the model has, and plan for more steps."""
     model, horizon = reader.model, reader.model.criterion.horizon
-    numbers = {name: state for state, name in enumerate(policy.states)}
-    places = [numbers.get(name) for name in model.states]
+    places = matching_states(model.states, policy.states)
     if horizon is None or policy.horizon is None:
         return reader.stationary([None if at is None else policy.item_of(at) for at in places])
     if policy.horizon < horizon:

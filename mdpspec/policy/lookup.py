@@ -1,6 +1,8 @@
-"""Finding a state by its name as a person types it."""
+"""Finding a state or an action by its name as a person types it."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 from mdpspec.diagnostics import UnknownNameError, did_you_mean
@@ -8,6 +10,34 @@ from mdpspec.model.names import States, Variable, composed, written
 
 ASSIGNMENT = re.compile(r"([^\s,=]+)\s*=\s*")
 SEPARATORS = ", \t"
+_LOOSE_SPACE = re.compile(r"\s*([,=()\[\]])\s*")
+
+
+def loosely(name: str) -> str:
+    """What is left of a name once a person has spaced it, or a spreadsheet has read it."""
+    text = _LOOSE_SPACE.sub(r"\1", composed(name).strip())
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
+    return text.lower() if text in ("TRUE", "FALSE") else text
+
+
+def loose_numbers(names: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """The number of each name by its loose form, but for those that share one."""
+    pairs = [(loosely(name), number) for name, number in names]
+    counts = Counter(name for name, _ in pairs)
+    return {name: number for name, number in pairs if counts[name] == 1}
+
+
+def matching_states(wanted: States, known: States) -> list[int | None]:
+    """The place in `known` of each state. The names left over on both sides match loosely."""
+    spare = {name: state for state, name in enumerate(known)}
+    places = [spare.pop(name, None) for name in wanted]
+    missing = [(wanted[state], state) for state, place in enumerate(places) if place is None]
+    if missing:
+        offered = loose_numbers(spare.items())
+        for name, state in loose_numbers(missing).items():
+            places[state] = offered.get(name)
+    return places
 
 
 def find_state(states: States, name: object) -> int:

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -24,6 +26,7 @@ from mdpspec.policy.policy import ByState, Policy
 
 Row = Mapping[str, Any]
 MOST_LINES_ABOVE_TITLES = 20
+THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 class SavedPolicy(Policy):
@@ -48,7 +51,8 @@ class SavedPolicy(Policy):
 def load_policy(path: FilePath, *, limits: Limits = DEFAULT_LIMITS) -> SavedPolicy:
     """Read a `.json`, `.csv` or `.npz` policy."""
     content, name = read_bytes(path, limits), source_name(path)
-    reader = {".npz": _from_arrays, ".csv": _from_table}.get(Path(name).suffix.lower(), _from_json)
+    readers = {".npz": _from_arrays, **dict.fromkeys([".csv", ".tsv", ".txt"], _from_table)}
+    reader = readers.get(Path(name).suffix.lower(), _from_json)
     try:
         with collector_paused():
             return reader(content, name)
@@ -99,6 +103,11 @@ def _from_rows(heading: Row, rows: Sequence[Row], variables: Sequence[str]) -> S
             raise _NotAPolicyError(f"it lists the state `{state}` twice")
         if len(row.get("schedule") or ()) != len(rows[0].get("schedule") or ()):
             raise _NotAPolicyError(f"the schedule of `{state}` is not as long as the first")
+        if (schedule := row.get("schedule")) and schedule[0] != row["action"]:
+            raise _NotAPolicyError(
+                f"the action of `{state}` is `{row['action']}`, but its schedule begins with "
+                f"`{schedule[0]}`. Change both, or neither"
+            )
         actions[state] = row["action"]
     return SavedPolicy(heading, ListedStates(actions, variables), rows.__getitem__)
 
@@ -111,20 +120,42 @@ def _from_json(content: bytes, name: str) -> SavedPolicy:
 
 def _from_table(content: bytes, name: str) -> SavedPolicy:
     titles, lines = _table(decoded(content, name).text)
-    steps = [title for title in titles if title.startswith(STEPS_LEFT)]
+    steps = _step_titles(titles)
     rows = []
     for line in lines:
+        if any(line[len(titles) :]) and "=" in line[titles.index("state")]:
+            raise _NotAPolicyError(
+                f"the row that begins `{line[0]}` has more cells than there are titles. "
+                "Put quotes around a name that holds a comma"
+            )
         cells = dict(zip_longest(titles, map(unguarded, line), fillvalue=""))
         row: dict[str, Any] = {"state": cells["state"], "action": cells["action"] or None}
         for title in ("value", "bias"):
-            if cells.get(title):
-                row[title] = float(cells[title].replace(",", "."))
+            if title in cells:
+                row[title] = _cell_number(cells[title])
         if steps:
             row["schedule"] = [cells[step] or None for step in steps]
         rows.append(row)
     slots = titles[titles.index("state") + 1 : titles.index("action")]
     variables = dict.fromkeys(slot.removeprefix("var ").partition("[")[0] for slot in slots)
     return _from_rows({}, rows, list(variables))
+
+
+def _step_titles(titles: Sequence[str]) -> list[str]:
+    """The columns of a schedule from the first step to the last, wherever they now stand."""
+    count = sum(title.startswith(STEPS_LEFT) for title in titles)
+    steps = [f"{STEPS_LEFT}{left}" for left in range(count, 0, -1)]
+    present = set(titles)
+    for title in (title for title in steps if title not in present):
+        raise KeyError(title)
+    return steps
+
+
+def _cell_number(cell: str) -> float | None:
+    """A spreadsheet may show a value as `#NAME?`, `$5` or `1,234`. The actions still serve."""
+    with suppress(ValueError):
+        return None if THOUSANDS_OR_DECIMAL.fullmatch(cell) else float(cell.replace(",", "."))
+    return None
 
 
 def _table(text: str) -> tuple[list[str], Iterator[list[str]]]:

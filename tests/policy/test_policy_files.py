@@ -81,6 +81,9 @@ def test_a_table_that_a_spreadsheet_saved_still_reads(tmp_path):
         ("p.json", '{"format": "mdpspec-policy/9"}', "mdpspec-policy/9"),
         ("p.json", '{"format": "mdpspec-policy/1", "states": [{"state": "a"}]}', "`action`"),
         ("p.csv", "state,action\na,x\na,y", "`a` twice"),
+        ("p.csv", "state,action,steps_left=2,steps_left=1\na,edited,x,x", "Change both"),
+        ("p.csv", "state,action,steps_left=3,steps_left=1\na,x,x,x", "lacks `steps_left=2`"),
+        ("p.csv", "state,action\nx=1, y=2,go", "Put quotes"),
         ("p.csv", "from,to", "no columns"),
         ("p.npz", "PK\x03\x04", "damaged"),
     ],
@@ -95,3 +98,37 @@ def test_the_policy_graph_has_just_the_chosen_edges():
     graph = solved("rooms").to_networkx()
     assert sorted(graph.edges()) == [tuple(pair) for pair in ["04", "15", "23", "31", "45", "55"]]
     assert graph.nodes["5"]["value"] == pytest.approx(100 / (1 - 0.8))
+
+
+AGENTS = """
+discount 0.5
+007 -true-> "new york" reward 1
+007 -false-> 007
+"new york" -01-> 007
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("p.csv", 'state,action,value\n7,TRUE,#NAME?\nnew york,1,"1,234"\n'),
+        ("p.csv", "state, action\n new york , 01\n007 , true , my own note\n"),
+        ("p.txt", "state\taction\tvalue\n7\tTRUE\t$1.33\nnew york\t1\t1 234,5\n"),
+    ],
+)
+def test_names_that_a_spreadsheet_or_a_hand_changed_still_match(tmp_path, name, table):
+    (tmp_path / name).write_text(table)
+    found = mdpspec.evaluate(mdpspec.loads(AGENTS), tmp_path / name)
+    assert dict(found.policy) == {"007": "true", "new york": "01"}
+    assert set(mdpspec.load_policy(tmp_path / name).state_values.values()) == {None}
+
+
+def test_a_changed_name_that_fits_two_states_is_not_guessed(tmp_path):
+    (tmp_path / "p.csv").write_text("state,action\n7,go\n")
+    with pytest.raises(mdpspec.MdpspecError, match="no action in `07`"):
+        mdpspec.evaluate(mdpspec.loads("discount 0.5\n07, 007 -go-> 07"), tmp_path / "p.csv")
+
+
+def test_the_steps_of_a_table_go_by_their_titles(tmp_path):
+    (tmp_path / "p.csv").write_text("state,action,steps_left=1,steps_left=2\na,x,y,x")
+    assert mdpspec.load_policy(tmp_path / "p.csv").with_steps_left(1)["a"] == "y"
