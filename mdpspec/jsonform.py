@@ -11,6 +11,8 @@ def spelled(value: Any) -> Any:
     """`value` with its infinite numbers, at any depth, as strings."""
     if isinstance(value, float):
         return float(value) if not math.isinf(value) else "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, int) and abs(value) >= 2**63:  # valid JSON, but beyond orjson
+        return orjson.Fragment(str(value))
     if isinstance(value, Mapping):
         return {key: spelled(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

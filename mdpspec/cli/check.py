@@ -7,7 +7,7 @@ import click
 
 from mdpspec.cli.options import ModelFile, json_option, load_options
 from mdpspec.cli.summary import describe_model
-from mdpspec.cli.terminal import print_json, say
+from mdpspec.cli.terminal import print_json, say, say_failure
 from mdpspec.diagnostics import Diagnostic, MdpspecError, SpecError
 from mdpspec.files import source_name
 from mdpspec.formats.loading import load_with
@@ -36,7 +36,8 @@ def _print_verdict(file: str, options: LoadOptions) -> bool:
     try:
         model = ModelFile(file, options).load()
     except MdpspecError as error:
-        say(f"{error}\n" if isinstance(error, SpecError) else f"error: {error}", error=True)
+        say_failure(error)
+        say(error=True)
         return False
     say(describe_model(model))
     return True

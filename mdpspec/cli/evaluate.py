@@ -1,11 +1,17 @@
 """`mdpspec evaluate`."""
 
-import os
-
 import click
 import numpy as np
 
-from mdpspec.cli.options import ModelFile, check_outputs, json_option, model_options, output_option
+from mdpspec.cli.options import (
+    Extras,
+    ModelFile,
+    check_outputs,
+    json_option,
+    model_options,
+    output_option,
+    refuse_overwriting,
+)
 from mdpspec.cli.summary import FIRST_ROWS, bound, describe_model, print_policy, value_name
 from mdpspec.cli.terminal import number, print_table, raw_output, say
 from mdpspec.diagnostics import MdpspecError, counted, printable
@@ -34,19 +40,18 @@ def command(
 ) -> None:
     """Find the exact value of a policy for the model in FILE, and its loss against the best."""
     check_outputs(model_file.path, outputs, EXTENSIONS)
-    if os.path.exists(policy):
-        check_outputs(policy, outputs, EXTENSIONS)
+    refuse_overwriting(policy, outputs)
     evaluation = evaluate(model_file.load(), policy, tolerance)
-    for output in outputs:
-        evaluation.save(output)
+    extras = Extras()
+    extras.write(outputs, evaluation.save)
     if as_json:
         with raw_output() as stream:
             write_document(evaluation, stream)
     else:
         _print_summary(evaluation)
         _print_states(evaluation, everything)
-        if outputs:
-            say(f"\nWrote {printable(', '.join(outputs))}")
+        extras.print_written()
+    extras.raise_failures()
     if evaluation.loss_bound is None or (evaluation.error_bound or 0.0) > evaluation.tolerance:
         raise MdpspecError("The answer could not be proved to be within the tolerance.")
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mdpspec import progress
-from mdpspec.cli.terminal import say
-from mdpspec.diagnostics import MdpspecError, UsageError, did_you_mean, render_all
+from mdpspec.cli.terminal import say, say_failure
+from mdpspec.diagnostics import MdpspecError, UsageError, did_you_mean, printable, render_all
 from mdpspec.files import STANDARD_INPUT, FilePath, extension_of
 from mdpspec.limits import Limits
 from mdpspec.model.criterion import CriterionChoice
@@ -167,3 +167,36 @@ def check_outputs(source: FilePath, outputs: Collection[str], known: Collection[
         folder = os.path.dirname(output) or "."
         if not os.path.isdir(folder):
             raise MdpspecError(f"Cannot write `{output}`: there is no folder `{folder}`.")
+        if os.path.isdir(output):
+            raise MdpspecError(f"Cannot write `{output}`: it is a folder.")
+
+
+class Extras:
+    """The steps after the long work. One that fails costs neither that work nor the others."""
+
+    def __init__(self) -> None:
+        self.written: list[str] = []
+        self._failures: list[MdpspecError] = []
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except MdpspecError as error:
+            self._failures.append(error)
+
+    def write(self, outputs: Iterable[str], save: Callable[[str], None]) -> None:
+        for output in outputs:
+            with self.attempt():
+                save(output)
+                self.written.append(output)
+
+    def print_written(self) -> None:
+        if self.written:
+            say(f"\nWrote {printable(', '.join(self.written))}")
+
+    def raise_failures(self) -> None:
+        for failure in self._failures[:-1]:
+            say_failure(failure)
+        if self._failures:
+            raise self._failures[-1]

@@ -1,6 +1,8 @@
 """`mdpspec solve`."""
 
+import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
@@ -8,6 +10,7 @@ import click
 from mdpspec import progress
 from mdpspec.cli import learning as learning_cli
 from mdpspec.cli.options import (
+    Extras,
     ModelFile,
     check_outputs,
     json_option,
@@ -16,15 +19,18 @@ from mdpspec.cli.options import (
     solver_options,
 )
 from mdpspec.cli.pictures import picture_options
-from mdpspec.cli.summary import print_policy, print_q_table, print_summary
+from mdpspec.cli.summary import FIRST_ROWS, print_policy, print_q_table, print_summary
 from mdpspec.cli.terminal import raw_output, say
-from mdpspec.diagnostics import MdpspecError, UsageError, printable
+from mdpspec.diagnostics import MdpspecError, UsageError, counted, printable
 from mdpspec.files import extension_of
 from mdpspec.outputs import EXTENSIONS, WRITERS
 from mdpspec.policy.document import write_document
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.learning.history import write_history
 from mdpspec.solvers.solve import LEARNERS, METHODS, check_request, solve
+
+MOST_RULES_TEXT = 50_000  # characters
+WIDEST_RULE = 100
 
 
 @click.command()
@@ -33,7 +39,9 @@ from mdpspec.solvers.solve import LEARNERS, METHODS, check_request, solve
 @solver_options
 @output_option(EXTENSIONS)
 @click.option("--q-table", is_flag=True, help="Print the Q-table.")
-@click.option("--all", "everything", is_flag=True, help="Print every row of a long policy.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Print all of a long policy, or of long rules."
+)
 @click.option("--rules", is_flag=True, help="Print the policy as a short `policy` block.")
 @click.option("--max-rules", type=click.IntRange(1), metavar="N", help="At most N rules.")
 @json_option
@@ -66,6 +74,8 @@ def command(
     learning_cli.check_history(history, method)
     check_outputs(model_file.path, outputs, EXTENSIONS)
     check_outputs(model_file.path, [history] if history else [], [".csv"])
+    if history and os.path.realpath(history) in map(os.path.realpath, outputs):
+        raise UsageError(f"`{history}` cannot hold both the policy and the history.")
     if picture and all(extension_of(output, EXTENSIONS) in WRITERS for output in outputs):
         flag = next(iter(picture)).replace("_", "-")
         raise UsageError(f"`--{flag}` shapes a picture: add one, as with `-o policy.svg`.")
@@ -73,23 +83,23 @@ def command(
         click.get_current_context().with_resource(progress.listening(None))
 
     solution, remark = solve(model_file.load(), method, seed, tolerance, **learning), ""
+    extras = Extras()
     if rules or max_rules:
         from mdpspec.solvers.short_rules import find_rules
 
-        found = find_rules(solution, max_rules)
-        solution, remark = replace(solution, rules=found.text), found.remark
-    for output in outputs:
-        solution.save(output, **picture)
-    if history:
-        write_history(solution.history, history)
+        with extras.attempt():
+            found = find_rules(solution, max_rules)
+            solution, remark = replace(solution, rules=found.text), found.remark
+    extras.write(outputs, partial(solution.save, **picture))
+    extras.write([history] if history else [], partial(write_history, solution.history))
 
     if as_json:
         with raw_output() as output_stream:
             write_document(solution, output_stream)
     elif not quiet:
         _print(solution, q_table, everything, remark)
-        if written := [*outputs, *filter(None, [history])]:
-            say(f"\nWrote {printable(', '.join(written))}")
+        extras.print_written()
+    extras.raise_failures()
     if method not in LEARNERS and not solution.is_exact:
         raise MdpspecError("The answer could not be proved to be within the tolerance.")
 
@@ -109,4 +119,17 @@ def _print(solution: Solution, q_table: bool, everything: bool, remark: str) -> 
         say()
         print_q_table(solution)
     if solution.rules is not None:
-        say(f"\n{solution.rules.rstrip()}\n\n{remark}")
+        say(f"\n{solution.rules.rstrip() if everything else _abridged(solution.rules)}\n\n{remark}")
+
+
+def _abridged(rules: str) -> str:
+    """What is cut does not parse, so a part is never taken for the whole policy."""
+    if len(rules) <= MOST_RULES_TEXT:
+        return rules.rstrip()
+    header, *lines = rules.rstrip().split("\n")
+    shown = (
+        line if len(line) <= WIDEST_RULE else f"{line[:WIDEST_RULE]} ..."
+        for line in lines[:FIRST_ROWS]
+    )
+    rest = f"... of {counted(len(lines), 'line')} in all: see them with --all, or -o policy.json"
+    return "\n".join([header, *shown, rest])

@@ -7,6 +7,7 @@ import click
 from mdpspec.cli import options as shared
 from mdpspec.cli.terminal import print_json, print_table, say
 from mdpspec.diagnostics import MdpspecError, counted, printable
+from mdpspec.solvers.solve import LEARNERS
 from mdpspec.sweeps.point import Point
 from mdpspec.sweeps.result import EXTENSIONS, Sweep
 from mdpspec.sweeps.sweep import sweep
@@ -42,6 +43,8 @@ def command(
 ) -> None:
     """Solve FILE at every combination of values. Run again, an interrupted sweep resumes."""
     shared.check_outputs(model_file.path, outputs, EXTENSIONS)
+    if policy:
+        shared.refuse_overwriting(policy, outputs)
     options = model_file.options
     result = sweep(
         model_file.path,
@@ -59,22 +62,25 @@ def command(
         rules=rules,
         executor=executor,
     )
-    try:
-        for output in outputs:
-            result.save(output)
-    finally:  # the work is not lost with a file that cannot be written
-        if as_json:
-            print_json(result.document())
-        else:
-            _print(result)
+    extras = shared.Extras()
+    extras.write(outputs, result.save)
+    if as_json:
+        print_json(result.document())
+    else:
+        _print(result, method)
+        extras.print_written()
+    extras.raise_failures()
     if failed := sum(point.error is not None for point in result.points):
         raise MdpspecError(f"{failed:,} of {counted(len(result.points), 'point')} failed.")
+    if method not in LEARNERS and not all(point.optimal for point in result.points):
+        raise MdpspecError("An answer could not be proved to be within the tolerance.")
 
 
-def _print(result: Sweep) -> None:
+def _print(result: Sweep, method: str) -> None:
     if result.resumed:
         say(f"Resumed: an interrupted run had finished {counted(result.resumed, 'point')}.\n")
-    titles = [*result.points[0].params, f"start {result.value_name}"]
+    kind = "estimated start" if method in LEARNERS else "start"
+    titles = [*result.points[0].params, f"{kind} {result.value_name}"]
     if result.policy:
         titles.append(f"loss of {printable(result.policy)}")
     print_table(

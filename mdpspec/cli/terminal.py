@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from mdpspec import progress
-from mdpspec.diagnostics import display_width, printable
+from mdpspec.diagnostics import MdpspecError, SpecError, display_width, printable
 
 REDRAW_SECONDS = 0.25
 
@@ -68,6 +68,10 @@ def say(text: str = "", *, error: bool = False) -> None:
     """Print lines of text, with control characters escaped."""
     _status.erase()
     print("\n".join(map(printable, text.split("\n"))), file=sys.stderr if error else sys.stdout)
+
+
+def say_failure(error: MdpspecError) -> None:
+    say(str(error) if isinstance(error, SpecError) else f"error: {error}", error=True)
 
 
 @contextmanager

@@ -42,6 +42,10 @@ class Criterion:
         return f"{verb} {noun}{steps} at discount {self.discount!r}".removesuffix(".0")
 
 
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 @dataclass(frozen=True)
 class CriterionChoice:
     """Any of `discount`, `horizon` and `average`, as a file states them or a caller asks."""
@@ -52,10 +56,10 @@ class CriterionChoice:
 
     def __post_init__(self) -> None:
         discount, horizon = self.discount, self.horizon
-        if discount is not None and not (isinstance(discount, Real) and 0 <= discount <= 1):
+        if discount is not None and not (_is_number(discount) and 0 <= discount <= 1):
             raise UsageError(f"The discount must be a number from 0 to 1, not {discount!r}.")
         if horizon is not None and not (
-            isinstance(horizon, Real) and 1 <= horizon < math.inf and horizon == int(horizon)
+            _is_number(horizon) and 1 <= horizon < math.inf and horizon == int(horizon)
         ):
             raise UsageError(f"The horizon must be a whole number from 1 up, not {horizon!r}.")
         if self.average and (discount is not None or horizon is not None):

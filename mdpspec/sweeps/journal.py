@@ -4,8 +4,11 @@ import hashlib
 import json
 import os
 import secrets
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from mdpspec import __version__
 from mdpspec.files import STANDARD_INPUT, FilePath
@@ -29,7 +32,8 @@ class Journal:
         # Nothing can tell that a pipe holds what it held before, so its name is never the same.
         content = _content_id(model) or secrets.token_hex()
         key = (__version__, content, policy and _content_id(policy), request)
-        digest = hashlib.sha256(ascii(key).encode())
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # an array in `params`
+            digest = hashlib.sha256(ascii(key).encode())
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         self.path = Path(cache, "mdpspec", "sweeps", f"{digest.hexdigest()}.jsonl")
 

@@ -38,7 +38,7 @@ class Point:
     rules: str | None = None  # the lines of the policy's rules, where a few say it exactly
     policy_changed: bool = False  # since the last value of the first name varied
     policy_value: float | None = None  # the start value of the policy asked about
-    loss: float | None = None  # how much worse that is than `start_value`
+    loss: float | None = None  # how much worse that is than the best
     error: str | None = None
     # Digests that tell whether two points have the same states, and the same policy.
     states_id: str | None = None
@@ -82,6 +82,7 @@ def solve_point(task: Task) -> tuple[Point, Neighbour | None]:
 
 def _solved(task: Task) -> tuple[Point, Neighbour | None]:
     model = task.build(_options(task))
+    given = None if task.policy is None else evaluate(model, task.policy, task.tolerance)
     states_id = _states_id(model)
     solution, neighbour = _solution(task, model, states_id)
     point = Point(
@@ -95,11 +96,9 @@ def _solved(task: Task) -> tuple[Point, Neighbour | None]:
         rules=_short_rules(solution) if task.rules else None,
         states_id=states_id,
         policy_id=_policy_id(solution),
+        policy_value=None if given is None else given.start_value,
+        loss=None if given is None else given.start_loss,
     )
-    if task.policy is not None:
-        own, best = evaluate(model, task.policy).start_value, solution.start_value
-        loss = 0.0 if own == best else max(0.0, model.criterion.sign * (best - own))
-        point = replace(point, policy_value=own, loss=loss)
     return point, neighbour
 
 

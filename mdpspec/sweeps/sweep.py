@@ -40,7 +40,7 @@ def sweep(
     method: str = "exact",
     seed: int = 0,
     tolerance: float | None = None,
-    policy: str | None = None,
+    policy: FilePath | None = None,
     rules: bool = True,
     executor: Executor | None = None,
 ) -> Sweep:
@@ -51,6 +51,9 @@ def sweep(
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError("`sweep` builds the model anew at each point, so give it the file's path.")
+    if not isinstance(policy, str | os.PathLike | None):
+        raise UsageError("The `policy` of a sweep is a name in the spec, or a saved file.")
+    policy = None if policy is None else os.fspath(policy)
     check_request(method, seed, tolerance, {})
     options = LoadOptions(params or {}, CriterionChoice(discount, horizon, average), limits, reward)
     grid = Grid(vary, limits)

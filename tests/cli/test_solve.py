@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
 import mdpspec
+from mdpspec.cli.main import commands
 
 ROOMS, ROBOT = mdpspec.example("rooms"), mdpspec.example("robot")
 
@@ -69,3 +71,71 @@ def test_wrong_usage_has_status_2_and_a_cause(mdpspec_command, words, said):
     done = mdpspec_command(*words)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
+
+
+@pytest.fixture
+def in_process(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, spec, *words):
+        (tmp_path / "model.mdp").write_text(spec)
+        return CliRunner().invoke(commands, [command, "model.mdp", *words], catch_exceptions=False)
+
+    return run
+
+
+def test_rules_that_fail_cost_neither_the_files_nor_the_summary(in_process, tmp_path):
+    spec = "discount 0.5\nvar x in 0..1\naction a when x == 0: pass\naction b when x == 1: pass"
+    done = in_process("solve", spec, "--max-rules", "1", "-o", "p.json")
+    assert done.exit_code == 1
+    assert "Allow more rules" in done.stderr
+    assert "Proved optimal" in done.stdout
+    assert mdpspec.load_policy(tmp_path / "p.json")(x=1) == "b"
+
+
+@pytest.mark.parametrize(
+    "words", [["solve"], ["evaluate", "--policy", "random"], ["sweep", "--vary", "discount=0.5"]]
+)
+def test_a_file_that_cannot_be_written_costs_no_other_output(in_process, tmp_path, words):
+    (tmp_path / "lost.csv").symlink_to("nowhere/lost.csv")
+    outputs = ["-o", "lost.csv", "-o", "kept.json", "--json"]
+    done = in_process(words[0], ROBOT.read_text(), *words[1:], *outputs)
+    assert done.exit_code == 1
+    assert "Cannot write `lost.csv`" in done.stderr
+    assert json.loads(done.stdout) == json.loads((tmp_path / "kept.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["evaluate", "--policy", "mine.csv"],
+        ["sweep", "--vary", "discount=0.5", "--policy", "mine.csv"],
+        ["solve", "--method", "sarsa", "--history", "./mine.csv"],
+    ],
+)
+def test_an_output_takes_no_other_files_place(in_process, tmp_path, words):
+    (tmp_path / "mine.csv").write_text("state,action\na,a")
+    done = in_process(words[0], "discount 0.5\na -> a", *words[1:], "-o", "mine.csv")
+    assert done.exit_code == 2
+    assert (tmp_path / "mine.csv").read_text() == "state,action\na,a"
+
+
+def test_long_rules_are_cut_unless_all_is_asked_for(in_process):
+    spec = "discount 0.5\n" + "\n".join(f"{'s' * 500}{n} -go-> {'s' * 500}0" for n in range(120))
+    short, whole = (in_process("solve", spec, "--rules", *more).stdout for more in ([], ["--all"]))
+    assert "of 120 lines in all" in short
+    assert len(short.partition("policy optimal:")[2]) < 3000
+    assert whole.count(": go\n") == 120
+
+
+def test_a_learners_ties_are_not_called_as_good(in_process):
+    spec = "discount 0.5\nstart a\nterminal t\na, b -x-> t\nb -y-> t reward 5\nb -z-> t reward 5"
+    assert "as good" in in_process("solve", spec).stdout
+    learned = in_process("solve", spec, "--method", "sarsa", "--episodes", "2")
+    assert "NOT optimal" in learned.stdout
+    assert "as good" not in learned.stdout
+
+
+def test_json_holds_a_whole_number_of_any_size(in_process):
+    done = in_process("simulate", ROBOT.read_text(), "--trace", "--seed", str(10**30), "--json")
+    assert json.loads(done.stdout)["seed"] == 10**30

@@ -126,3 +126,16 @@ def test_values_are_read_as_typed(text, values):
 def test_a_sweep_that_makes_no_sense_is_refused_whole(house, vary, words):
     with pytest.raises(mdpspec.MdpspecError, match=words):
         mdpspec.sweep(house, vary)
+
+
+def test_a_policys_loss_is_against_the_best_and_not_a_learners_estimate(house, monkeypatch):
+    solve = point.solve
+    monkeypatch.setattr(point, "solve", lambda *request: solve(*request, episodes=1))
+    [learned] = mdpspec.sweep(house, {"price": [9]}, method="sarsa", policy="landlord").points
+    assert learned.start_value < 8
+    assert (learned.policy_value, learned.loss) == pytest.approx((2, 7))
+
+
+def test_a_truth_value_is_no_discount(house):
+    [only] = mdpspec.sweep(house, {"discount": "true"}).points
+    assert "must be a number" in only.error
