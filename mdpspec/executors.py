@@ -98,11 +98,26 @@ def local_workers(count: int) -> Iterator[Executor]:
     single = dict.fromkeys(["MDPSPEC_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
     workers = loky.ProcessPoolExecutor(count, env=single, initializer=_ignore_interrupts)
     try:
+        with _interrupts_held():  # the first task starts the workers, which inherit the hold
+            workers.submit(int)
         yield workers
     except loky.BrokenProcessPool:
         raise MdpspecError("A worker process died, perhaps for lack of memory.") from None
     finally:
         workers.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Covers a worker's imports, which come before it can ignore Ctrl-C itself."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _ignore_interrupts() -> None:

@@ -4,16 +4,18 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from mdpspec import __version__
-from mdpspec.cli.terminal import say, showing_progress
-from mdpspec.diagnostics import MdpspecError, SpecError, UsageError, did_you_mean, printable
+from mdpspec.cli.terminal import say, say_failure, showing_progress
+from mdpspec.diagnostics import MdpspecError, UsageError, did_you_mean, printable
 
 COMMANDS = (
     *("solve", "check", "examples", "evaluate", "simulate", "explain", "compare", "sweep"),
@@ -44,16 +46,13 @@ class _Commands(click.Group):
                     return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-        except SpecError as error:
-            say(str(error), error=True)
-            ctx.exit(FAULT)
         except MdpspecError as error:
-            say(f"error: {error}", error=True)
+            say_failure(error)
             ctx.exit(WRONG_USAGE if isinstance(error, UsageError) else FAULT)
         except MemoryError:
             _quit(FAULT, "error: There is not enough memory for this model.")
         except KeyboardInterrupt:
-            _quit(INTERRUPTED, "Interrupted.")
+            _quit_interrupted()
         except BrokenPipeError:
             _quit(PIPE_CLOSED)
         except OSError as error:
@@ -67,6 +66,30 @@ def _quit(status: int, message: str = "") -> NoReturn:
             say(message, error=True)
             sys.stderr.flush()
     os._exit(status)
+
+
+def _quit_interrupted() -> NoReturn:
+    _quit(INTERRUPTED, "Interrupted.")
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """An import can turn Ctrl-C into another error, and a callback from C can swallow it."""
+    pressed, usual_hook = False, sys.unraisablehook
+
+    def note(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, note)
+    sys.unraisablehook = lambda lost: _quit_interrupted() if pressed else usual_hook(lost)
+    try:
+        yield
+    finally:
+        if pressed:
+            _quit_interrupted()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -85,4 +108,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    commands(prog_name="mdpspec")
+    with _heeding_ctrl_c():
+        commands(prog_name="mdpspec")

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import mdpspec
+from mdpspec.executors import local_workers
 
 ROOT = Path(__file__).parents[2]
 ROOMS = mdpspec.example("rooms")
@@ -119,3 +120,35 @@ def test_no_output_replaces_its_input_under_another_name(mdpspec_command, tmp_pa
     done = mdpspec_command(command, "model.csv", "--discount", 0.9, "-o", "link.csv")
     assert done.returncode == 2
     assert (tmp_path / "model.csv").read_text() == table
+
+
+@pytest.mark.parametrize("mishap", ["hidden_by_an_import()", "SwallowedInCallback()"])
+def test_ctrl_c_is_heeded_where_python_loses_it(mishap):
+    script = f"""
+import signal
+from mdpspec.cli import examples, main
+
+def hidden_by_an_import():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        raise ImportError("a broken extension") from None
+
+class SwallowedInCallback:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+examples.command.callback = lambda name: print(bool({mishap}))
+main.main()
+"""
+    words = [sys.executable, "-c", script, "examples"]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=300, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "Interrupted.\n")
+
+
+def test_ctrl_c_spares_workers_that_are_still_starting():
+    with local_workers(1) as workers:
+        [worker] = workers._processes
+        os.kill(worker, signal.SIGINT)
+        assert workers.submit(os.getpid).result() == worker
