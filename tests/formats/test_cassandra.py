@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -185,6 +186,9 @@ def test_wildcards_do_not_make_a_sparse_model_dense():
         (MDP + STILL + "R: * uniform", 6, "cannot stand here"),
         (MDP + "T: * : * reset", 5, "no `start`"),
         (MDP + "T: * : * : dry : 1.0", 5, "No colon"),
+        (MDP + "T: * : * : dry : 1\n\n", 5, "No colon"),
+        (MDP + STILL + "R: 0 : 0 : 0 : 7\nR: 1 : 0 : 0 7\n", 6, "No colon"),
+        (MDP + "T: * : * : dry\n# next\nT: * identity", 5, "before its number"),
         (MDP + "T: * : * 0,5 0,5", 5, "take a point"),
         (MDP + "T: wait :", 5, "ends where"),
         (MDP + "goals: wet\n" + STILL, 5, "no `goals:`"),
@@ -227,3 +231,23 @@ def test_a_mistake_is_told_at_its_line(text, line, words):
 )
 def test_a_huge_model_is_refused_before_it_is_made(rest, limit):
     assert refusal(f"discount: 0.5 values: reward {rest}").code == f"limit-{limit}"
+
+
+@pytest.mark.parametrize(
+    ("rest", "row", "count"),
+    [
+        ("T: 0 identity T: * : 0 reset T: 1 : 1 : 0 1 T: 2 : * : * 0", "T: 2 : 1", 2_999_996),
+        ("observations: 2 T: * identity O: * : 0 uniform", "O: 0 : 1", 3_999_996),
+    ],
+)
+def test_millions_of_empty_rows_are_told_in_a_few_bytes_each(rest, row, count):
+    start = "start: 0" * ("reset" in rest)
+    text = f"discount: 0.5 values: reward states: 1000000 actions: 4 {start} {rest}"
+    refusal(MDP + "T: wait identity")  # so that imports are not counted
+    tracemalloc.start()
+    found = refusal(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert f"`{row}` add up to 0" in found.message
+    assert found.notes == (f"{count:,} of the 4,000,000 rows are empty.",)
+    assert peak < 8 * 4_000_000

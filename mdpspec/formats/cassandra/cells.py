@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdpspec.formats.common import counting
-from mdpspec.model.arrays import Floats, Indices
+from mdpspec.model.arrays import Flags, Floats, Indices
 
 Wholes = NDArray[np.int64]
 
@@ -81,6 +81,16 @@ class Table:
                 own[self.entries.states[last], self.entries.actions[last]] = last
                 np.maximum(latest, own, out=latest)
         return latest.ravel()
+
+    def empty_rows(self) -> Flags:
+        """The rows that no entry gives anything but 0."""
+        entries, members = self.entries, self.members
+        members = members[(entries.values[members] != 0) | (entries.columns[members] < EVERY)]
+        empty = np.ones((self.state_count + 1, self.action_count + 1), np.bool_)
+        empty[entries.states[members], entries.actions[members]] = False  # a wildcard is the last
+        empty[~empty[:, EVERY]] = False
+        empty[:, ~empty[EVERY]] = False
+        return empty[:-1, :-1].ravel()
 
     def last_in_row(self, row: int) -> int:
         """The last entry that covers any of a row, or 0."""

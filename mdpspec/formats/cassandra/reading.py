@@ -20,6 +20,7 @@ from mdpspec.model.validation import PROBABILITY_TOLERANCE
 
 PREAMBLE = {"discount", "values", "names"}
 MOST_ROWS_REPORTED = 20
+MOST_EMPTY_ROWS_TOTALLED = 10_000
 
 
 def opened(source: Source, limits: Limits) -> Fixed:
@@ -56,11 +57,12 @@ class Problem:
     limits: Limits
 
     def transitions(self) -> Transitions:
-        moves = Moves(self._table("T"), self.start)
-        table = moves.table
+        table = self._table("T")
+        sights = None if self.preamble.observations is None else self._table("O")
+        moves = Moves(table, self.start)
         self._refuse_if_large(table, moves.background_sizes.sum(), with_zeros=False)
         lengths, totals = np.zeros(table.row_count, np.int32), np.zeros(table.row_count)
-        observed = self._observed()
+        observed = None if sights is None else self._observed(sights)
         parts = []
         for rows, columns, chances in moves.batches():
             np.add.at(lengths, rows, np.int32(1))
@@ -86,7 +88,18 @@ class Problem:
         is_member = (entries.letters == ord(letter)) & (entries.observations == EVERY)
         columns = self.preamble.observations if letter == "O" else self.preamble.states
         assert columns is not None
-        return self._table_of(np.flatnonzero(is_member), columns.count)
+        table = self._table_of(np.flatnonzero(is_member), columns.count)
+        if letter != "R":
+            self._refuse_if_hollow(letter, table)
+        return table
+
+    def _refuse_if_hollow(self, letter: str, table: Table) -> None:
+        """A few lines can declare millions of rows, which are slow to total if never filled."""
+        empty = table.empty_rows()
+        if (count := np.count_nonzero(empty)) > MOST_EMPTY_ROWS_TOTALLED:
+            notes = (f"{count:,} of the {table.row_count:,} rows are empty.",)
+            first = self._wrong_total(letter, table, int(empty.argmax()), 0.0, notes)
+            raise SpecError([first], self.source)
 
     def _table_of(self, members: Wholes, width: int) -> Table:
         states, actions = self.preamble.states, self.preamble.actions
@@ -105,11 +118,9 @@ class Problem:
         tables = (self._table_of(members, width) for members in np.split(named, firsts[1:]))
         return dict(zip(observations.tolist(), tables, strict=False))
 
-    def _observed(self) -> tuple[Table, Floats] | None:
+    def _observed(self, table: Table) -> tuple[Table, Floats]:
         """The `O` table, and the total of each of its rows."""
-        if self.preamble.observations is None:
-            return None
-        table, values = self._table("O"), self.entries.values
+        values = self.entries.values
         backgrounds = values[table.backgrounds]
         self._refuse_if_large(table, 0, with_zeros=bool(backgrounds.any()))
         named = table.cells_of(table.naming_columns(with_zeros=bool(backgrounds.any())))
@@ -157,15 +168,16 @@ class Problem:
 
     def _check_totals(self, letter: str, table: Table, totals: Floats) -> None:
         wrong = np.flatnonzero(np.abs(totals - 1) > PROBABILITY_TOLERANCE)
+        notes = (f"{len(wrong):,} rows are wrong in all.",) * (len(wrong) > MOST_ROWS_REPORTED)
         found = [
-            self._wrong_total(letter, table, row, totals[row], len(wrong))
+            self._wrong_total(letter, table, row, totals[row], notes)
             for row in wrong[:MOST_ROWS_REPORTED].tolist()
         ]
         if found:
             raise SpecError(found, self.source)
 
     def _wrong_total(
-        self, letter: str, table: Table, row: int, total: float, count: int
+        self, letter: str, table: Table, row: int, total: float, notes: tuple[str, ...]
     ) -> Diagnostic:
         state, action = divmod(row, table.action_count)
         name = (
@@ -179,7 +191,7 @@ class Problem:
             f"The probabilities of `{name}` add up to {total:.12g}, not 1.",
             self._span(table.last_in_row(row)),
             hint,
-            notes=(f"{count:,} rows are wrong in all.",) if count > MOST_ROWS_REPORTED else (),
+            notes=notes,
         )
 
     def _span(self, entry: int) -> Span | None:

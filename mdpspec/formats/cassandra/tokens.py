@@ -14,6 +14,7 @@ from mdpspec.model.arrays import Floats
 
 WORD = re.compile(r"[^\s:#]+")
 KEYWORDS = ["discount", "values", "states", "actions", "observations", "start", "T", "O", "R"]
+NO_COLON = "No colon comes before the number: `T: action : state : next 0.5`."
 DESCRIPTIONS = {
     "COLON": "`:`",
     "ITEM": "a name, an index or `*`",
@@ -94,6 +95,9 @@ def _syntax_error(source: Source, error: UnexpectedInput) -> SpecError:
     expected = error.allowed if isinstance(error, UnexpectedCharacters) else error.expected
     wanted = " or ".join(text for name, text in DESCRIPTIONS.items() if name in expected)
     text, offset = source.text, error.pos_in_stream or 0
+    if {"COLON", "NUMBERS"} <= {*expected} and (last := _last_word(error)):
+        message, hint = "This statement ends before its number.", NO_COLON * last.isdigit()
+        return fault(source, place_of(last), "syntax", message, hint)
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = Place(max(len(text.rstrip()) - 1, 0))
         return fault(source, end, "syntax", f"The file ends where it needs {wanted}.")
@@ -104,10 +108,19 @@ def _syntax_error(source: Source, error: UnexpectedInput) -> SpecError:
     if "ITEM" in expected and found in {*KEYWORDS, "reward", "cost", "reset", "uniform"}:
         hint = f"`{found}` is a reserved word, and cannot be a name."
     elif expected == {"ITEM"} and pattern_of("NUMBERS").match(text, offset):
-        hint = "No colon comes before the number: `T: action : state : next 0.5`."
+        hint = NO_COLON
     elif found.startswith(","):
         hint = "Spaces separate names and numbers, and decimals take a point."
     return fault(source, Place(offset), "syntax", f"Expected {wanted}, not `{found}`.", hint)
+
+
+def _last_word(error: UnexpectedInput) -> Token | None:
+    """The end of the statement before, if the parser stopped at a new one or the file's end."""
+    if not isinstance(error, UnexpectedToken):
+        return None
+    is_next = error.token.type == "$END" or re.match(r"[TOR]\b", error.token)
+    last: Token = error.state.value_stack[-1]
+    return last if is_next else None
 
 
 def _label_at(text: str, offset: int) -> re.Match[str] | None:
