@@ -41,6 +41,14 @@ def table(text):
         CLEAN.replace(HEADER, "From, Action, To, Prob., Rewards [€]\n"),
         CLEAN.replace(HEADER, '"idstatefrom","idaction","idstateto","probability","reward"\n'),
         CLEAN.replace(HEADER, "s,a,s',p,r\n"),
+        CLEAN.replace(HEADER, '"Current\nstate",Action,"Next\r\nstate",Prob,"Revenue\n($)"\r\n'),
+        '"Lake study\n' + CLEAN,
+        CLEAN.replace("1250.5", '" $1,250.50 "')
+        .replace("-2", " $(2.00)")
+        .replace("1,0", "1, $-  "),
+        CLEAN.replace("1250.5", "1250 1/2").replace("0.25", " 1/4").replace("1,0", "1,–"),
+        CLEAN.replace("1250.5", "1250½").replace("0.75", "¾"),
+        CLEAN.replace(HEADER, HEADER + "---,:--,:-:,--:,---\n").replace(",", "|"),
         "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
         "\n".join(f"{rank or ''},{line}" for rank, line in enumerate(CLEAN.splitlines())),
     ],
@@ -63,8 +71,9 @@ def test_costs_are_minimized():
     assert optimal_values(model)["a"] == 2
 
 
-def test_a_cost_beside_a_reward_is_taken_from_it():
-    assert optimal_values(table("state,action,to,p,cost,reward\na,go,b,1,3,10\n"))["a"] == 7
+@pytest.mark.parametrize("names", ["cost,reward", "Cost,Revenue", "expenses,income"])
+def test_a_cost_beside_a_reward_is_taken_from_it(names):
+    assert optimal_values(table(f"state,action,to,p,{names}\na,go,b,1,3,10\n"))["a"] == 7
 
 
 def test_counts_and_a_log_give_the_same_estimate_and_say_so():
@@ -125,6 +134,10 @@ def test_other_numbers_settle_the_decimal_mark(rows, reward):
         (HEADER + "a,go,b,1,2\nb", (3, 1), "ends before its action"),
         (HEADER + 'a,go,"b\nb",1,2\nc,go,a,half,1', (4, 8), "`half`"),
         (HEADER + "a,go,b,1,nan", (2, 10), "not a finite number"),
+        (HEADER + "a,go,b,4-Jan,1", (2, 8), "`4-Jan`"),
+        (HEADER + "a,go,b,-,1", (2, 8), "`-`"),
+        ('from,"next\nstate",p,"cost\n($)"\na,b,x,1', (4, 5), "`x`"),
+        ("state,action,to,p,profit,cost\na,go,b,1,8,2", (1, 26), "already taken"),
         (HEADER + "a,go,b,,1", (2, 8), "no probability"),
         (HEADER + "a,go,a,0.5,1\n,go,b,0.5,1", (3, 1), "no state"),
         ("Title\n" + HEADER + "a,go,b,1,1\nb,go,b,0.9,1", (4, 8), "`go` in `b` add up to 0.9"),

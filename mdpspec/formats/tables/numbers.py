@@ -22,16 +22,22 @@ UNSIGNED = {
     for mark, groups in GROUP_SEPARATORS.items()
 }
 CURRENCY = re.compile(r"[$€£¥₹]")
+DASH = re.compile(r"[-−–—]")
+MIXED_FRACTION = re.compile(r"([0-9]{1,15}) +([1-9][0-9]{0,14})[/⁄]([0-9]{1,15})")
+DATE = re.compile(r"[0-9]+[-. ]+[^\W\d]{3}\.?|[^\W\d]{3}-[0-9]+|[0-9]+([-/.])[0-9]+\1[0-9]+")
 LONGEST_NUMBER = 400
 MOST_CONSULTED = 10_000
 
 
 def reading(text: str, mark: str) -> float | None:
     """What `text` means where `mark` is the decimal mark, if anything."""
+    text = re.sub(r"(?<=[0-9])(?=[¼-¾⅐-⅞])", " ", text)  # or `1½` would become `11/2`
     text = CURRENCY.sub("", unicodedata.normalize("NFKC", text)).strip()
     text = re.sub(r"^\((.*)\)$|^([^-]*)-$", r"-\1\2", re.sub("[−–]", "-", text))
     sign, text = (-1, text[1:]) if text.startswith("-") else (1, text.removeprefix("+"))
     scale, text = (100, text[:-1]) if text.endswith("%") else (1, text)
+    if (mixed := MIXED_FRACTION.fullmatch(text.strip())) and int(mixed[2]) < int(mixed[3]):
+        return sign * (int(mixed[1]) + int(mixed[2]) / int(mixed[3])) / scale
     parts = [_unsigned(part.strip(), mark) for part in re.split("[/⁄]", text, maxsplit=1)]
     above, below = parts[0], parts[1] if len(parts) > 1 else 1.0
     if above is None or not below or not math.isfinite(above / below):
@@ -93,7 +99,8 @@ class NumberReader:
         return readings
 
     def _number(self, column: Column, text: str, blank: float | None) -> float:
-        if not text and blank is not None:
+        # A spreadsheet's accounting formats show 0 as a dash.
+        if blank is not None and (not text or DASH.fullmatch(CURRENCY.sub("", text).strip())):
             return blank
         if self._mark and (value := reading(text, self._mark)) is not None:
             return value
@@ -105,6 +112,8 @@ class NumberReader:
         if values:
             message = f"The {column.title} `{text}` could be {min(values):g} or {max(values):g}."
             hint = "Write it with no thousands separator, and with other than three decimals."
+        elif DATE.fullmatch(text):
+            hint = "A spreadsheet may have taken the number for a date. Type it again, as `=1/4`."
         elif not text:
             message = f"This row has no {column.title}."
         raise self._sheet.error(column.first_row(text), column, message, hint)

@@ -97,6 +97,10 @@ def _check_roles(source: Source, header: Header) -> None:
         if role and (first := roles.index(role)) != place:
             both = f"`{header.cells[first]}` and `{header.cells[place]}`"
             raise _header_error(source, header, place, f"The columns {both} both give the {role}.")
+    if {"reward", "cost"} <= {*roles} and header.words[roles.index("reward")] == "profit":
+        message = "Is the cost already taken from the profit? If so, delete this column."
+        message += " If not, call the profit `reward`."
+        raise _header_error(source, header, roles.index("cost"), message)
     if not {"reward", "cost"} & {*roles}:
         raise _header_error(source, header, 0, "The table has no column `reward` or `cost`.")
 

@@ -1,5 +1,6 @@
 """A table's data, as text. Each column is kept as its distinct texts and a code for each row."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,8 @@ from mdpspec.formats.tables.header import DELIMITERS, Header
 from mdpspec.limits import Limits
 from mdpspec.model.arrays import Flags
 from mdpspec.threads import in_parallel
+
+RULE = re.compile(r"(?::?-+:?)?")  # a cell of the line under a Markdown table's header
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Sheet:
         body = body.replace("\r\n", "\n").replace("\r", "\n") if "\r" in body else body
         size = max(body.count("\n") * len(header.cells), body.count(header.delimiter))
         refuse_above(limits, "outcomes", size, f"The table has {size:,} cells.", source)
-        self._grid = grid = Grid(body, header.delimiter, header.line + 1)
+        self._grid = grid = Grid(body, header.delimiter, header.line + header.text.count("\n") + 1)
         if grid.unclosed_cell is not None:
             raise self._shape_error(grid.unclosed_cell, "This quote is never closed.")
         self._firsts, self.lengths = grid.row_starts[:-1], np.diff(grid.row_starts)
@@ -63,7 +66,7 @@ class Sheet:
 
     def _column(self, place: int) -> Column:
         """A row that ends early is blank from there on."""
-        title, is_present = self.header.cells[place].strip(), self.lengths > place
+        title, is_present = " ".join(self.header.cells[place].split()), self.lengths > place
         if is_present.all():
             return Column(place, title, *self._grid.numbered(self._firsts + place))
         texts, present_codes = self._grid.numbered(self._firsts[is_present] + place)
@@ -74,10 +77,12 @@ class Sheet:
     def _data_rows(self) -> Flags:
         first, width = self.columns[0], len(self.columns)
         filled = width - np.sum([column.is_blank for column in self.columns], axis=0)
-        repeats = [column.holds(column.title) for column in self.columns]
+        repeats = [each.holds(self.header.cells[each.place].strip()) for each in self.columns]
         is_data = (filled > 0) & ~np.all(repeats, axis=0)
         is_remark = np.array([text.startswith("#") for text in first.texts], bool)[first.codes]
         is_remark &= (filled == 1) | (self.lengths != width)
+        if len(self) and all(RULE.fullmatch(each.texts[each.codes[0]]) for each in self.columns):
+            is_remark[0] = True
         self._refuse_surplus(np.flatnonzero((self.lengths > width) & ~is_remark))
         for row in range(np.flatnonzero(filled > 1).max(initial=-1) + 1, len(self)):
             is_remark[row] |= _is_prose(first.texts[first.codes[row]])
