@@ -1,5 +1,8 @@
 """A small grid world's policy as text, for the terminal."""
 
+import sys
+from collections.abc import Sequence
+
 from mdpspec.diagnostics import display_width
 from mdpspec.model.names import written
 from mdpspec.pictures.captions import label
@@ -11,13 +14,17 @@ from mdpspec.policy.solution import Solution
 MOST_STATES = 1_000
 MOST_ROWS = 30
 MOST_COLUMNS = 24
+PLAIN_ARROWS = (">", "NE", "^", "NW", "<", "SW", "v", "SE")
 STILL_MARKS = "o*+x=~%&$@?!"
 WALL = "#"
 TERMINAL = "T"
 
 
 def grid_arrows(solution: Solution) -> str | None:
-    """The policy's arrows and their key; None unless the model is a small grid."""
+    """The policy's arrows and their key; None unless the model is a small grid.
+
+    The arrows are ASCII if standard output lacks any of the true ones.
+    """
     if solution.model.state_count > MOST_STATES:
         return None
     board = board_of(section_of(solution, PictureOptions()))
@@ -27,29 +34,32 @@ def grid_arrows(solution: Solution) -> str | None:
     rows, columns = section.states.shape
     if section.y is None or section.drawn.any() or rows > MOST_ROWS or columns > MOST_COLUMNS:
         return None
-    marks = _action_marks(board)
-    cells = [[_mark(board, marks, row, each) for each in range(columns)] for row in range(rows)]
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    is_encodable = ARROWS.encode(encoding, "ignore").decode(encoding) == ARROWS
+    arrows = ARROWS if is_encodable else PLAIN_ARROWS
+    marks = _action_marks(board, arrows)
+    cells = [[_mark(board, arrows, marks, y, x) for x in range(columns)] for y in range(rows)]
     key = [f"{mark} {label(str(solution.model.actions[each]))}" for each, mark in marks.items()]
     key += [f"{TERMINAL} terminal"] * bool(section.terminal.any())
     key += [f"{WALL} wall or never reached"] * (not section.filled.all())
     return "\n".join([*_table(cells, section.x, section.y), "   ".join(key), *section.notes])
 
 
-def _action_marks(board: Board) -> dict[int, str]:
+def _action_marks(board: Board, arrows: Sequence[str]) -> dict[int, str]:
     spare = iter(STILL_MARKS)
     return {
-        action: next(spare) if heading == STILL else ARROWS[heading]
+        action: next(spare) if heading == STILL else arrows[heading]
         for action, heading in board.action_headings.items()
     }
 
 
-def _mark(board: Board, marks: dict[int, str], row: int, column: int) -> str:
+def _mark(board: Board, arrows: Sequence[str], marks: dict[int, str], row: int, column: int) -> str:
     section = board.section
     choice = section.choices[row, column]
     if choice < 0:
         return TERMINAL if section.filled[row, column] else WALL
     action = int(section.solution.model.choice_actions[choice])
-    return marks.get(action, (ARROWS + STILL_MARKS)[board.headings[choice]])
+    return marks.get(action, [*arrows, *STILL_MARKS][board.headings[choice]])
 
 
 def _table(cells: list[list[str]], x: Axis, y: Axis) -> list[str]:

@@ -51,8 +51,11 @@ def save_sweep(points: Sequence[Point], path: FilePath, *, value_name: str = "va
     if any(point.get("loss") is not None for point in points):
         measures["loss"] = "loss of the given policy"
     unproved = sum(_is_unproved(point) for point in points)
+    solved = sum(point["start_value"] is not None for point in points)
+    proof = f"Proved optimal at every point{' that did not fail' * (solved < len(points))}."
     caption = Caption(
         f"{label(value_name[:1].upper() + value_name[1:])} by {label(first)}",
+        f"From the start. {proof * (solved > 0 and not unproved)}".strip(),
         warning=f"Not proved optimal at {unproved:,} of {len(points):,} points." * bool(unproved),
     )
     if len(lines) > MOST_NAMED_LINES:

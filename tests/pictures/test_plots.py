@@ -176,6 +176,9 @@ def test_a_sweep_marks_changes_failures_and_doubt(writing, tmp_path):
     save_sweep(points, tmp_path / "sweep.png", value_name="cost")
     expected = {"mode=_a", "mode=$b$", "the policy changed", "failed", "−∞", "Cost by p"}
     assert expected | {"Not proved optimal at 1 of 8 points."} <= set(words(writing))
+    assert "Proved" not in " ".join(words(writing))
+    save_sweep(points[1:2], tmp_path / "sweep.png")
+    assert "From the start. Proved optimal at every point." in words(writing)
 
 
 def test_values_that_share_an_offset_are_told_apart():

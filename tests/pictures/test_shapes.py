@@ -1,5 +1,7 @@
+import io
 import itertools
 import re
+from contextlib import redirect_stdout
 
 import gymnasium
 import networkx as nx
@@ -176,3 +178,26 @@ def test_gymnasiums_numbered_lake_is_a_grid():
     # Gymnasium's actions are left, down, right and up.
     assert "← 0   ↓ 1   → 2   ↑ 3" in grid_arrows(solution)
     assert cells(solution)[2:] == ["↑↓←T", "T→↓T"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp437"])
+def test_a_terminal_without_arrows_gets_ascii(encoding):
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding)):
+        text = grid_arrows(solved("four_by_three"))
+    assert text.isascii()
+    assert ["".join(row.split()[1:]) for row in text.splitlines()[1:4]] == [">>>T", "^#^T", "^<<<"]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "axes"), [("horizon 5", ["steps_left", "offer"]), ("discount 0.1", ["offer"])]
+)
+def test_a_flag_that_only_ends_the_episode_is_no_axis(criterion, axes):
+    found = section(
+        solved_text(
+            f"{criterion}\nvar offer in 0..9 = 9\nvar open in bool = true\nterminal when not open\n"
+            "action accept:\n    reward offer\n    open' = false\n"
+            "action wait:\n    offer' ~ binomial(9, 0.5)\n"
+        )
+    )
+    assert [axis.name for axis in (found.x, found.y) if axis] == axes
+    assert not found.terminal.any()

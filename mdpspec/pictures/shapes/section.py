@@ -112,6 +112,7 @@ def section_of(solution: Solution, options: PictureOptions) -> Section:
         [each for each in coordinates if each.name not in fixed],
         [each for each in clock if each.name not in fixed],
         options.view,
+        ~model.is_terminal,
     )
     slots = [slot for each in shown for slot in each.slots]
     for slot in slots:
@@ -158,10 +159,13 @@ def _axis_named(name: str, known: Mapping[str, Coordinate]) -> Coordinate:
     return joined(name, elements) if elements else _named(name, known)
 
 
-def _natural_axes(free: list[Coordinate], clock: list[Coordinate], view: str) -> list[Coordinate]:
+def _natural_axes(
+    free: list[Coordinate], clock: list[Coordinate], view: str, acting: Flags
+) -> list[Coordinate]:
     if not free and not clock:
         raise UsageError("`--where` fixes every variable, which leaves nothing to plot.")
     varying = [each for each in free if each.varies] or free[:1]
+    varying = [each for each in varying if not _only_marks_the_end(each, acting)] or varying
     widest = sorted(varying, key=lambda each: -len(each.values))
     if view == "steps":
         return [*widest, *clock][:1]
@@ -172,6 +176,13 @@ def _natural_axes(free: list[Coordinate], clock: list[Coordinate], view: str) ->
     if across and upright:
         return [across[0], upright[0]]
     return _halves_of_array(widest[0], free) or widest[:2]
+
+
+def _only_marks_the_end(coordinate: Coordinate, acting: Flags) -> bool:
+    """A flag such as `sold` has one value wherever there is a choice, so it makes a poor axis."""
+    places = coordinate.places[acting[: len(coordinate.places)]]
+    is_of_a_map = coordinate.name.lower() in ACROSS | DOWNWARD | UPWARD
+    return not is_of_a_map and bool((places == places[:1]).all())
 
 
 def _halves_of_array(element: Coordinate, free: list[Coordinate]) -> list[Coordinate]:
@@ -200,7 +211,7 @@ def _slice(
     free = [each for each in hidden if each not in held and each.varies]
     if free:
         # The small share for every state prefers a full slice among those never visited.
-        weights = (visits(solution) + 1e-12)[: len(inside)]
+        weights = ((visits(solution) + 1e-12) * ~solution.model.is_terminal)[: len(inside)]
         for coordinate in free:
             places, groups = np.unique(coordinate.places[inside], return_inverse=True)
             held[coordinate] = int(places[np.bincount(groups, weights[inside]).argmax()])
