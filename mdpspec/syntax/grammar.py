@@ -28,9 +28,9 @@ OPTIONS = {"parser": "lalr", "lexer": "basic", "start": [*get_args(Start)], "kee
 @cache
 def lark_parser() -> lark.Lark:
     grammar = files("mdpspec.grammars").joinpath("mdp.lark").read_text(encoding="utf-8")
-    version = zlib.crc32(repr((grammar, OPTIONS, lark.__version__)).encode())
+    name = f"mdp.{_seal(grammar).decode()}.table"
     with collector_paused():
-        return cached_parser(grammar, [folder / f"mdp.{version:08x}.json" for folder in _folders()])
+        return cached_parser(grammar, [folder / name for folder in _folders()])
 
 
 def _folders() -> list[Path]:
@@ -43,17 +43,28 @@ def _folders() -> list[Path]:
 def cached_parser(grammar: str, places: list[Path]) -> lark.Lark:
     """Read the first sound copy among `places`, or else analyse and fill the first writable."""
     for place in places:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return _restored(json.loads(place.read_bytes()))
+        with suppress(OSError):
+            seal, _, saved = place.read_bytes().partition(b"\n")
+            if seal == _seal(grammar, saved):
+                return _restored(json.loads(saved))
     parser = lark.Lark(grammar, **OPTIONS)
     data, memo = parser.memo_serialize([TerminalDef, Rule])
+    saved = json.dumps({"data": data, "memo": memo}).encode()
     for place in places:
         with suppress(OSError, MdpspecError):
             place.parent.mkdir(parents=True, exist_ok=True)
             with replacing(place) as file:
-                file.write(json.dumps({"data": data, "memo": memo}).encode())
+                file.write(_seal(grammar, saved) + b"\n" + saved)
             break
     return parser
+
+
+def _seal(grammar: str, saved: bytes = b"") -> bytes:
+    """A checksum of a table and all that it is made from. One wrong digit in a table would still
+    be JSON, but would parse another language.
+    """
+    made_from = repr((grammar, OPTIONS, lark.__version__)).encode()
+    return b"%08x" % zlib.crc32(saved, zlib.crc32(made_from))
 
 
 def _restored(saved: dict[str, Any]) -> lark.Lark:

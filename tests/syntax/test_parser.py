@@ -211,10 +211,36 @@ def test_larks_own_lexer_reads_the_grammar_too():
     assert parsed.data == "edge"
 
 
-def test_the_grammar_cache_survives_damage_and_an_unwritable_folder(tmp_path):
-    grammar = 'statement: "a"\nbody_statement: "b"\npolicy_line: "c"\nexpression: "d"'
+TINY_GRAMMAR = 'statement: "a"\nbody_statement: "b"\npolicy_line: "c"\nexpression: "d"'
+
+
+def test_the_grammar_cache_is_read_back_past_an_unwritable_folder(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     places = [tmp_path / "file" / "table.json", tmp_path / "table.json"]
-    places[1].write_text('{"data": ')
-    assert cached_parser(grammar, places).parse("a", start="statement").children == ["a"]
-    assert cached_parser("not read again", places).parse("d", start="expression").children == ["d"]
+    assert cached_parser(TINY_GRAMMAR, places).parse("a", start="statement").children == ["a"]
+    monkeypatch.delattr("lark.Lark.__init__")  # so that nothing can be analysed again
+    assert cached_parser(TINY_GRAMMAR, places).parse("d", start="expression").children == ["d"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda saved: b"",
+        lambda saved: saved[:200],
+        lambda saved: saved.replace(b'"a"', b'"z"'),
+        lambda saved: b"[" * 100_000,
+        lambda saved: b"\xff\n\xfe",
+    ],
+)
+def test_a_damaged_grammar_cache_is_made_anew(tmp_path, damage):
+    place = tmp_path / "table"
+    cached_parser(TINY_GRAMMAR, [place])
+    place.write_bytes(damaged := damage(place.read_bytes()))
+    assert cached_parser(TINY_GRAMMAR, [place]).parse("a", start="statement").children == ["a"]
+    assert place.read_bytes() != damaged
+
+
+def test_the_cache_of_another_grammar_is_not_used(tmp_path):
+    places = [tmp_path / "table"]
+    cached_parser(TINY_GRAMMAR.replace('"a"', '"z"'), places)
+    assert cached_parser(TINY_GRAMMAR, places).parse("a", start="statement").children == ["a"]
