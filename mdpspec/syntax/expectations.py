@@ -81,6 +81,10 @@ def _hint(line: Line, start: Start, place: int, expected: set[str]) -> str:
         return 'As the name of a state or action, `when` needs quotes: `"when"`.'
     if found in {"if", "for"} and before[-1:] == [":"] and not _innermost(before):
         return f"Only a simple statement can follow a `:`. Indent the `{found}` below it."
+    if found == "when" and start == "body_statement":
+        return "In a body, write `if CONDITION:`. A `when` stands before the colon of `action`."
+    if found in {"[", ","} and before[:1] == ["var"] and "[" in before and "in" not in before:
+        return "An array has one dimension. Keep a grid as `var cell[rows * columns]`."
     if _ran_on(line, place):
         return "The line above ends in a comma, so this one is read as a part of it."
     if found in KEYWORDS and "WORD" in expected and "NUMBER" not in expected and place:

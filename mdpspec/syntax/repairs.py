@@ -152,6 +152,10 @@ REPAIRS = [
            "Use straight double quotes: `{fix}`."),
     Repair("quotes", r"(?<![\w\])])(['`])(?P<name>[^'`]*)\1", _in_quotes,
            "Text takes double quotes, unlike in `{found}`."),
+    Repair("brackets", r"(?<=\bin )\(([^()]*,[^()]*)\)", r"[\1]",
+           "There are no tuples, such as `{found}`.", "Write a list: `{fix}`."),
+    Repair("brackets", r"(?<=[\w\]'])\[([^\[\](),]+),\s*([^\[\](),]+)\]", r"[\1][\2]",
+           "Each index in `{found}` takes brackets of its own."),
     Repair("decimal-comma", r"(?<![\w.,])[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?![\w,])",
            lambda match: match[0].replace(",", "_"), "The number `{found}` has a comma in it.",
            "If it groups thousands, write `{fix}`. Decimals follow a point.", sure=False),
@@ -186,6 +190,13 @@ REPAIRS = [
     Repair("assignment", rf"^\s*(?P<at>({WORD})('?)(\[[^=]*\])?\s*(\*\*|//|[-+*/%])=\s*(.*\S))",
            lambda match: _spelled_out(*match.groups("")[1:]),
            "There is no short form of assignment like `{found}`."),
+    Repair("assignment", rf"\blet\s+({WORD})(?=\s*~)", r"\1", "A draw takes no `let`.",
+           "Write `{fix} ~ ...`; the draw itself makes the name."),
+    Repair("missing-keyword", rf"^\s*(?P<at>(start|terminal)\s+(?!when\b)({WORD})\s*==?)",
+           r"\2 when \3 ==", "A condition follows `when`, and compares with `==`.",
+           "Write `{fix} ...`."),
+    Repair("missing-keyword", r"^\s*(?P<at>start|terminal)(?=\s+(?!when\b)[^\"]*(?:<|[^-]>|[=!]=))",
+           r"\g<at> when", "A condition after `{found}` needs `when`."),
     Repair("assignment", r":=|<-|←|==|:", lambda match: "=",
            "A value is given with `=`, not `{found}`."),
     Repair("assignment", r"(?<![=!<>:])=(?![=<>])", "==",
@@ -250,6 +261,7 @@ REPAIRS = [
 def _spelled_out(name: str, prime: str, index: str, operator: str, value: str) -> str:
     target = name + prime + index
     is_one_piece = re.fullmatch(r"[\w.']+", value)
-    if name in {"reward", "cost"} and not prime and operator == "+":
-        return f"{name} {value}"
+    if name in {"reward", "cost"} and not prime and operator in {"+", "-"}:
+        is_reward = (name == "reward") == (operator == "+")
+        return f"{'reward' if is_reward else 'cost'} {value}"
     return f"{target} = {target} {operator} {value if is_one_piece else f'({value})'}"
