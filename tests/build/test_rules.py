@@ -243,3 +243,10 @@ def test_a_small_spec_is_built_without_numba():
         "assert not {'numba', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("table", ["moves", "[moves, {0: 1}][x]"])
+def test_equal_values_add_up_in_a_named_distribution(table):
+    moves = "let moves = {max(x - 1, 0): 0.3, x: 0.2, x + 1: 0.1, min(x + 2, 1): 0.4}"
+    text = f"var x in 0..1 = 0\nterminal when x == 1\n{moves}\naction a:\n x' ~ {table}\n reward x'"
+    assert build(text).expected_rewards == pytest.approx([0.5])

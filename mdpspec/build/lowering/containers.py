@@ -90,6 +90,14 @@ def is_map(value: Value) -> bool:
     return all(isinstance(option, Map) for option in options)
 
 
+def items_of(table: Value) -> Value:
+    """A map's items as a list, in the order of its keys."""
+    if isinstance(table, OneOf):
+        return replace(table, options=[*map(items_of, table.options)])
+    assert isinstance(table, Map)
+    return Items(table.items)
+
+
 def index(context: Context, container: Value, key: Scalar, span: Span | None) -> Value:
     cases = _cases(context, container)
     if all(isinstance(each, Items) and not each.is_set for each in cases.options):
@@ -138,11 +146,18 @@ def _entry(context: Context, table: Map, key: Scalar, span: Span | None) -> Valu
     graph = context.graph
     operators.common_kind([key, *table.keys], span)
     context.spend(len(table.keys) // ITEMS_PER_STEP, span)
+    _refuse_repeated_key(context, table, span)
     place = graph.position(key.term, [each.term for each in table.keys])
     fault = Fault("index", span, "The map has no key `{}`.", "Give it an entry.", (key,))
     missing = context.fault(graph.apply(op.LESS, place, graph.zero), fault)
     faults = graph.first(*(each.fault for each in table.keys), key.fault, missing)
     return choose(context, place, table.items or [context.number(0)], faults, span)
+
+
+def _refuse_repeated_key(context: Context, table: Map, span: Span | None) -> None:
+    if (key := table.repeated_key) is not None:
+        message = f"This map has the key `{context.shown(key.kind, key.term.low)}` twice."
+        raise mistake("duplicate-key", message, span, "Keep one of the two entries.")
 
 
 def length(context: Context, container: Value, span: Span | None) -> Scalar:

@@ -21,6 +21,9 @@ from mdpspec.model import names
 
 # Making a term takes about as long as reading this many nodes of the tree.
 STEPS_PER_TERM = 3
+# The faults that a miss in the last digit is enough to cause.
+EXACT_MATCHES = {"outside-domain", "index", "not-integer"}
+NEAR_MISS_HINT = "Decimal fractions are not exact. Use `round`, or count in whole units."
 
 
 class Context:
@@ -98,21 +101,33 @@ class Context:
             return bool(number)
         return int(number) if number.is_integer() and abs(number) < 1e16 else number
 
-    def shown(self, kind: Kind, number: float) -> str:
+    def shown(self, kind: Kind, number: float, in_full: bool = False) -> str:
         value = self.plain(kind, number)
-        return f"{value:.12g}" if isinstance(value, float) else names.written(value)
+        return f"{value:.12g}" if isinstance(value, float) and not in_full else names.written(value)
 
     def diagnosis(self, number: float, details: list[float] | None = None) -> Diagnostic:
         """The fault with this number. Its details are constants unless their values are given."""
         fault = self.faults[int(number) - 1]
         values = details or [detail.term.low for detail in fault.details]
-        message = fault.message.format(*map(self.shown, (d.kind for d in fault.details), values))
+        is_near_miss = fault.code in EXACT_MATCHES and any(map(_is_nearly_round, values))
+        message = fault.message.format(
+            *(
+                self.shown(detail.kind, value, is_near_miss)
+                for detail, value in zip(fault.details, values, strict=True)
+            )
+        )
         if fault.code.startswith("limit-"):
             return self.limits.refusal(fault.code.removeprefix("limit-"), message, fault.span)
-        return Diagnostic(fault.code, message, fault.span, fault.hint)
+        hint = NEAR_MISS_HINT if is_near_miss else fault.hint
+        return Diagnostic(fault.code, message, fault.span, hint)
 
     def constant(self, value: Scalar) -> float:
         """The number in a value that depends on no variable."""
         if value.fault is not self.graph.zero:
             raise MistakeError(self.diagnosis(value.fault.low))
         return value.term.low
+
+
+def _is_nearly_round(number: float) -> bool:
+    """Whether only rounding seems to keep it from a short number, as with `0.1 + 0.2`."""
+    return not number.is_integer() and number != float(f"{number:.13g}") == float(f"{number:.9g}")

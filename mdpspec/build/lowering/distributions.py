@@ -115,16 +115,13 @@ class Drawing:
 
     def _named(self, node: tree.Expression) -> tuple[Branching, Value]:
         """A map that an expression gives, from values to probabilities."""
-        context, table = self._context, self.expressions.value(node)
+        table = self.expressions.value(node)
         if not containers.is_map(table):
             hint = "Write `{a: 0.3, b: 0.7}` or one like `uniform(D)`; `=` sets a sure value."
             raise mistake("type", "This is not a distribution.", node.span, hint)
-        members = self.expressions.members(table, node)
-        chances = [
-            (containers.index(context, table, scalar(key, node.span), node.span), kept)
-            for key, kept in members
-        ]
-        return self._weighted([key for key, _ in members], chances)
+        keys = [key for key, _ in self.expressions.members(table, node)]
+        # By position, since keys may be equal in some states, and their chances then add up.
+        return self._weighted(keys, self.expressions.members(containers.items_of(table), node))
 
     def _weighted(
         self, values: Sequence[Value], chances: Sequence[Kept]
@@ -161,7 +158,13 @@ class Drawing:
         return chains.listed(graph, self.level, weights or [graph.one], self.span), value
 
     def _categorical(self, node: tree.Expression) -> tuple[Branching, Value]:
-        chances = self.expressions.kept(node)
+        if isinstance(node, tree.Comprehension):
+            raise MistakeError
+        listed = self.expressions.value(node)
+        if containers.is_map(listed):
+            hint = "A map is a distribution as it stands: write `y ~ {0: 0.3, 1: 0.7}`."
+            raise mistake("type", "`categorical` takes a list, not a map.", node.span, hint)
+        chances = self.expressions.members(listed, node)
         return self._weighted([*map(self._context.number, range(len(chances)))], chances)
 
     def _uniform(self, node: tree.Expression) -> tuple[Branching, Value]:

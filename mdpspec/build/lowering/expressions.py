@@ -154,11 +154,14 @@ class Expressions:
         )
         return Interval(low, high)
 
-    def _list(self, node: tree.ListOf) -> Value:
-        return Items([self.value(item) for item in node.items])
+    def _list(self, node: tree.ListOf | tree.SetOf) -> Value:
+        if len(node.items) == 1 and isinstance(node.items[0], tree.Range):
+            # Else a loop over it would silently run once.
+            hint = "Write it as in `0..9`, with nothing around it."
+            raise mistake("type", "A range takes no brackets.", node.span, hint)
+        return Items([self.value(item) for item in node.items], isinstance(node, tree.SetOf))
 
-    def _set(self, node: tree.SetOf) -> Value:
-        return Items([self.value(item) for item in node.items], is_set=True)
+    _set = _list
 
     def _map(self, node: tree.MapOf) -> Value:
         keys = [self.scalar(entry.key) for entry in node.entries]

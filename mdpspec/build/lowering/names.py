@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
+from mdpspec.build.lowering import hints
 from mdpspec.build.lowering.builtins import AGGREGATES, DISTRIBUTIONS, FUNCTIONS
 from mdpspec.build.lowering.context import Context
 from mdpspec.build.lowering.definitions import Definitions, defined_twice
@@ -22,6 +23,7 @@ class NameCheck:
         self._definitions, self._context = definitions, context
         self._locals: dict[str, tree.Name] = {}
         self._changeable: set[str] = set()
+        self._ended: dict[str, tree.Name] = {}  # changeable names whose blocks are over
         self._in_body = False
         self.used: set[str] = set()
         self.uses = {name: self._uses_of(each) for name, each in definitions.named.items()}
@@ -133,7 +135,10 @@ class NameCheck:
             hint = "Only a name made by `let` or a draw in this body can be changed."
             self._report("not-assignable", f"`{text}` cannot be changed.", name, hint)
         else:
-            if not may_be_new:
+            if not may_be_new and text in ("reward", "cost"):
+                message, hint = f"`{text}` takes no `=`.", f"Write `{text}`, a space and the value."
+                self._report("setting-sign", message, name, hint)
+            elif not may_be_new:
                 primed = (f"{each.name.text}'" for each in self._definitions.variables)
                 hint = f"Introduce it with `let {text} = ...`."
                 self._unknown(name, "name", [*self._changeable, *primed], hint)
@@ -185,6 +190,12 @@ class NameCheck:
             self._report("type", f"`{text}` is a function.", name, f"Call it: `{text}(...)`.")
         if text in definitions.named:
             self.used.add(text)
+        elif text not in CRITERIA and (made := self._ended.get(text)) and made.span:
+            message = f"The `{text}` of line {made.span.line} lasts only to the end of its block."
+            hint = (
+                f"To keep its value, write `let {text} = ...` above that block, and set it there."
+            )
+            self._report("unknown-name", message, name, hint)
         elif text not in CRITERIA:
             known = [*self._locals, *definitions.named, *definitions.symbols, "true", "false"]
             hint = "Define it with `param` or `let`, or put it in quotes if it is a symbol."
@@ -209,7 +220,8 @@ class NameCheck:
         text, given = node.function.text, len(node.arguments)
         if given != (wanted if wanted is not None else max(given, 1)):
             takes = "one or more arguments" if wanted is None else counted(wanted, "argument")
-            self._report("arguments", f"`{text}` takes {takes}, not {given}.", node, None)
+            hint = None if self._definitions.function(text) else hints.CALLS.get(text)
+            self._report("arguments", f"`{text}` takes {takes}, not {given}.", node, hint)
         takes_for = text in (*AGGREGATES, "uniform") and not self._definitions.function(text)
         if given and isinstance(node.arguments[0], tree.Comprehension) and not takes_for:
             hint = f"Only {', '.join(AGGREGATES)} and uniform do."
@@ -221,7 +233,10 @@ class NameCheck:
         outer = len(self._locals)
         yield
         while len(self._locals) > outer:
-            self._changeable.discard(self._locals.popitem()[0])
+            text, name = self._locals.popitem()
+            if text in self._changeable:
+                self._changeable.remove(text)
+                self._ended[text] = name
 
     def _earlier(self, text: str) -> tree.Node | None:
         named, symbols = self._definitions.named, self._definitions.symbols
@@ -244,7 +259,9 @@ class NameCheck:
 def unknown(
     context: Context, name: tree.Name, noun: str, known: Iterable[str], hint: str
 ) -> Diagnostic:
-    match = closest(name.text, known) if len(context.diagnostics) < MOST_SHOWN else None
-    hint = f"Did you mean `{match}`?" if match else hint
+    habit = hints.UNKNOWN.get(noun, {}).get(name.text)
+    is_sought = not habit and len(context.diagnostics) < MOST_SHOWN
+    match = closest(name.text, known) if is_sought else None
+    hint = f"Did you mean `{match}`?" if match else habit or hint
     message = f"There is no {noun} `{name.text}`."
     return Diagnostic("unknown-name", message, name.span, hint, replacement=match)

@@ -1,6 +1,8 @@
 """What an expression stands for: typed terms, and collections of them."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from mdpspec.build.terms.term import Term
@@ -34,10 +36,17 @@ class Items:
     is_set: bool = False
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Map:
     keys: list[Scalar]
     items: "list[Value]"
+
+    @cached_property
+    def repeated_key(self) -> Scalar | None:
+        """A constant that stands twice, as it may in a distribution but not in a table."""
+        constants = [key for key in self.keys if key.term.is_constant and not key.fault.size]
+        counts = Counter(key.term for key in constants)
+        return next((key for key in constants if counts[key.term] > 1), None)
 
 
 @dataclass(eq=False, slots=True)
@@ -102,6 +111,10 @@ HINTS = {
     NUMBER: "Symbols can only be compared, with `==`, `!=` and `in`; a map gives them numbers.",
     TRUTH: "Compare it with something, as in `x > 0` or `x == 1`.",
 }
+COLLECTION_HINTS: dict[type, str] = {
+    Interval: "Test a value with `x in 0..9`, or draw one with `~ uniform(0..9)`.",
+    Map: "Draw from it with `~` in place of `=`, or take one item with `[...]`.",
+}
 
 
 def scalar(value: Value, span: Span | None, wanted: Kind | None = None) -> Scalar:
@@ -113,4 +126,5 @@ def scalar(value: Value, span: Span | None, wanted: Kind | None = None) -> Scala
     message = f"This is {described(value)}, where a {wanted or 'single value'} is needed."
     if isinstance(value, Scalar) and wanted:
         raise mistake("type", message, span, HINTS.get(wanted))
-    raise mistake("type", message, span, "Take one item with `[...]`, or use `sum`, `any` or `in`.")
+    hint = "Take one item with `[...]`, or use `sum`, `any` or `in`."
+    raise mistake("type", message, span, COLLECTION_HINTS.get(type(value), hint))
