@@ -57,8 +57,17 @@ class Document:
             )
         if any(_would_clash(symbol, use.symbol) for use in self.uses if use.symbol.name == name):
             raise UsageError(f"The name `{name}` is taken.")
+        if symbol.role == "symbol":
+            self._refuse_hidden_uses(symbol.name, name)
         written = quoted(name) if symbol.role in LABEL_ROLES else word(tree.Name(text=name))
         return [(use.span, written) for use in self.uses_of(symbol)]
+
+    def _refuse_hidden_uses(self, old: str, new: str) -> None:
+        """Quoted text is a symbol too, and so is each character of one that is indexed."""
+        for text in (node for node in self.parsed[0].walk() if isinstance(node, tree.Text)):
+            if text.value != old and (hidden := {old, new} & {text.value, *text.value}):
+                where = f"the quoted text of line {text.place.line}"
+                raise UsageError(f"`{min(hidden)}` also stands in {where}.")
 
     def completions(self, line: int, column: int) -> dict[str, str]:
         """What may be typed at a place, each with its role."""

@@ -129,3 +129,11 @@ def test_the_magic_solves_a_cell_in_a_real_kernel(tmp_path, monkeypatch):
     finally:
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
+
+
+@pytest.mark.parametrize(("column", "new_name"), [(14, "goal"), (17, "H"), (17, "hail")])
+def test_a_symbol_is_not_renamed_out_of_or_into_quoted_text(column, new_name):
+    document = Document('var spot in {G, ice}\nlet near = "HG"[1] == spot\nlet other = "hail"')
+    symbol = document.use_at(1, column).symbol
+    with pytest.raises(mdpspec.UsageError, match="quoted text of line"):
+        document.renaming(symbol, new_name)
