@@ -11,6 +11,8 @@ from mdpspec.policy.solution import Solution
 MOST_STEPS = 300
 MOST_FOLLOWED = 5_000
 MOST_WORK = 2_000_000
+# Of states visited equally often the earliest rank first, so that those shown hang together.
+FADE = 1 - 1e-9
 TRACE = 1e-3  # the weight of actions that the policy does not take
 
 
@@ -18,6 +20,7 @@ def visits(subject: Model | Solution) -> Floats:
     """The expected visits to each state early in an episode; a model's actions are all alike.
 
     This only ranks states, so it follows the likeliest of them, within a budget of work.
+    Sampling episodes would be noisy, and would compile kernels for the sake of a picture.
     """
     model = model_of(subject)
     total = np.zeros(model.state_count)
@@ -25,7 +28,7 @@ def visits(subject: Model | Solution) -> Floats:
     mass = model.start_probabilities[states]
     work = 0
     for step in range(min(model.criterion.horizon or MOST_STEPS, MOST_STEPS)):
-        total[states] += mass
+        total[states] += mass * FADE**step
         kept = np.argsort(-mass, kind="stable")[:MOST_FOLLOWED]
         kept = kept[~model.is_terminal[states[kept]]]
         if not len(kept) or work > MOST_WORK:

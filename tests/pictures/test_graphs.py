@@ -16,7 +16,7 @@ from mdpspec.pictures.graphs import layout
 from mdpspec.pictures.graphs.dot import drawing_of
 from mdpspec.pictures.graphs.excerpt import ELSEWHERE, ON_A_PAGE, excerpt_of
 from mdpspec.pictures.options import PictureOptions
-from mdpspec.pictures.visits import visits
+from mdpspec.pictures.visits import most_visited, visits
 from tests.pictures.models import AWKWARD_NAMES, awkward, corridor, solved, solved_text
 from tests.random_models import dense, random_model
 
@@ -148,3 +148,12 @@ def test_draw_writes_the_unsolved_graph(mdpspec_command, tmp_path):
     words = words_in((tmp_path / "m.svg").read_bytes())
     assert {"class1", "asleep", "pub", "+10", "20%", "start"} <= set(words)
     assert "optimal" not in " ".join(words)
+
+
+def test_of_states_visited_equally_often_the_first_are_shown():
+    solution = solved_text(
+        "discount 0.9\nvar cell in 0..59 = 59\nterminal when cell == 0\n"
+        "action walk:\n    slip ~ bernoulli(0.2)\n    if not slip: cell' = cell - 1\n"
+    )
+    shown = [solution.model.states[state] for state in most_visited(solution, 12)]
+    assert shown == [f"cell={cell}" for cell in range(59, 47, -1)]
