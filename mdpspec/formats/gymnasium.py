@@ -80,7 +80,8 @@ class Registered:
             with warnings.catch_warnings(action="ignore"):
                 return gymnasium.make(self.identifier, **keywords)
         except Exception as error:  # an environment's constructor may raise anything
-            raise MdpspecError(f"Gymnasium cannot make `{self.identifier}`: {error}") from None
+            cause = f"It knows no {error}." if isinstance(error, KeyError) else error
+            raise MdpspecError(f"Gymnasium cannot make `{self.identifier}`: {cause}") from None
 
 
 def _keyword(value: object) -> object:

@@ -65,6 +65,7 @@ def test_an_id_takes_keywords_as_parameters():
     [
         ("gym:Nowhere-v0", {}, "cannot make"),
         ("gym:FrozenLake-v1", {"icy": "1"}, "icy"),
+        ("gym:FrozenLake-v1", {"map_name": "9x9"}, "knows no '9x9'"),
         ("gym:CartPole-v1", {}, "no transition table"),
         ("gym:Taxi-v4", {"fickle_passenger": True}, "fickle"),
         ("gym:this:Env-v0", {}, "registered id"),
