@@ -1,6 +1,8 @@
 """Independent tasks, on this machine's cores or on any executor."""
 
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
@@ -21,6 +23,7 @@ WORKER_START_SECONDS = 1.5
 SAMPLE_SECONDS = 0.3
 MOST_SUBMITTED = 512
 CONNECT_SECONDS = 10
+PARENT_CHECK_SECONDS = 0.5
 
 
 class _Agenda(Generic[Task, Result]):
@@ -96,7 +99,9 @@ def local_workers(count: int) -> Iterator[Executor]:
     import loky
 
     single = dict.fromkeys(["MDPSPEC_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
-    workers = loky.ProcessPoolExecutor(count, env=single, initializer=_ignore_interrupts)
+    workers = loky.ProcessPoolExecutor(
+        count, env=single, initializer=_follow_parent, initargs=(os.getpid(),)
+    )
     try:
         with _interrupts_held():  # the first task starts the workers, which inherit the hold
             workers.submit(int)
@@ -113,6 +118,9 @@ def _interrupts_held() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # its start would lift the hold
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -120,9 +128,17 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of a terminal; the parent alone answers it."""
+def _follow_parent(parent: int) -> None:
+    """Ctrl-C reaches every process, and the parent alone answers it. A kill reaches only that."""
+
+    def leave_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(PARENT_CHECK_SECONDS)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+        threading.Thread(target=leave_when_orphaned, daemon=True).start()
 
 
 @contextmanager

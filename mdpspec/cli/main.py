@@ -52,6 +52,7 @@ class _Commands(click.Group):
         except MemoryError:
             _quit(FAULT, "error: There is not enough memory for this model.")
         except KeyboardInterrupt:
+            atexit._run_exitfuncs()  # frees the locks of worker processes, which have been ended
             _quit_interrupted()
         except BrokenPipeError:
             _quit(PIPE_CLOSED)

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import mdpspec
-from mdpspec.executors import local_workers
 
 ROOT = Path(__file__).parents[2]
 ROOMS = mdpspec.example("rooms")
@@ -147,8 +146,28 @@ main.main()
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "Interrupted.\n")
 
 
-def test_ctrl_c_spares_workers_that_are_still_starting():
-    with local_workers(1) as workers:
-        [worker] = workers._processes
-        os.kill(worker, signal.SIGINT)
-        assert workers.submit(os.getpid).result() == worker
+@pytest.mark.parametrize("ending", ["os.killpg(0, signal.SIGINT)", "os.kill(os.getpid(), 9)"])
+def test_workers_that_are_still_starting_end_with_their_parent(ending):
+    """Workers hold the same pipes, so the run is over only once they have all gone."""
+    script = f"""
+import os, signal, time
+from mdpspec.cli import examples, main
+from mdpspec.executors import local_workers
+
+def work(name):
+    with local_workers(1):
+        time.sleep(0.05)
+        {ending}
+        time.sleep(300)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+examples.command.callback = work
+main.main()
+"""
+    words = [sys.executable, "-c", script, "examples"]
+    options = {"capture_output": True, "text": True, "start_new_session": True}
+    done = subprocess.run(words, **options, timeout=120, check=False)
+    if "SIGINT" in ending:
+        assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
+    else:
+        assert done.returncode == -9
