@@ -23,7 +23,7 @@ def check_policies(policies: Sequence[Policy], states: Names, actions: Names) ->
             continue
         for name, known in [(line.state, states), (line.action, actions)]:
             if name.text not in known.places:
-                known.refuse(name, f"A policy can only name a {known.noun} that the edges have.")
+                known.refuse(name, f"A policy can only name {known.noun}s that the edges have.")
 
 
 def choices_of(model: Model, policy: Policy) -> Indices:

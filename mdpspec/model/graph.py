@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from numbers import Real
 from typing import Any
 
 import networkx as nx
@@ -72,12 +73,13 @@ def read_graph(
         return attributes[edge].get(SPAN) or edge_words(edge)
 
     labels = [
-        composed(edge["action"]) if "action" in edge else names[target]
+        names[target] if edge.get("action") is None else composed(edge["action"])
         for edge, target in zip(edges, targets, strict=True)
     ]
     order = dict.fromkeys([*map(composed, settings[0].get("actions", ())), *labels])
     actions = {label: action for action, label in enumerate(order)}
     found += _disagreements(edges, edge_words)
+    found += _unread_rewards(attributes)
     idle = np.bincount(np.array(sources, np.int64), minlength=len(names)) == 0
     spans = [node.get(SPAN) for node in graph.nodes.values()]
     frame = Frame(
@@ -131,6 +133,19 @@ def _reward(edge: EdgeData) -> float:
     if "reward" in edge or "cost" in edge:
         return edge.get("reward", 0.0) - edge.get("cost", 0.0)
     return edge.get("weight", 0.0)
+
+
+def _unread_rewards(attributes: list[dict[str, Any]]) -> list[Diagnostic]:
+    """Under a name such as `length` or `rewards`, they would leave every policy optimal."""
+    if any(name in edge for edge in attributes for name in ("reward", "weight", "cost")):
+        return []
+    numeric = {name for edge in attributes for name in edge if isinstance(edge[name], Real)}
+    unread = sorted(map(str, numeric - {"action", "probability", "prob"}))
+    if not unread:
+        return []
+    message = f"No edge has a `reward`, `weight` or `cost`, and `{unread[0]}` is not read as one."
+    hint = "If it is one of these, rename it."
+    return [Diagnostic("no-rewards", message, None, hint, severity="warning")]
 
 
 def _disagreements(edges: list[EdgeData], words: Callable[[int], str]) -> list[Diagnostic]:

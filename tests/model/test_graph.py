@@ -62,3 +62,12 @@ def test_a_graph_too_large_is_refused_with_its_size():
 def test_mistakes_are_told_in_the_graphs_own_terms(edges, words):
     with pytest.raises(mdpspec.SpecError, match=words):
         mdpspec.from_networkx(nx.DiGraph(edges), discount=0.9)
+
+
+def test_rewards_under_another_name_are_warned_of():
+    graph = nx.DiGraph([("a", "b", {"length": 3, "action": None, "label": "road"})])
+    model = mdpspec.from_networkx(graph, discount=1)
+    assert model.action_names == ["b"]
+    assert ["`length`" in each.message for each in model.warnings] == [True]
+    graph.edges["a", "b"]["cost"] = 3
+    assert mdpspec.from_networkx(graph, discount=1).warnings == ()
