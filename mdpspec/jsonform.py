@@ -22,4 +22,4 @@ def spelled(value: Any) -> Any:
 
 def json_bytes(document: object) -> bytes:
     options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
-    return orjson.dumps(spelled(document), option=options)
+    return orjson.dumps(spelled(document), default=str, option=options)

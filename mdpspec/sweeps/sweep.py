@@ -51,6 +51,8 @@ def sweep(
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError("`sweep` builds the model anew at each point, so give it the file's path.")
+    if not isinstance(vary, Mapping):
+        raise UsageError('`vary` maps names to their values, as in {"discount": [0.9, 0.99]}.')
     if not isinstance(policy, str | os.PathLike | None):
         raise UsageError("The `policy` of a sweep is a name in the spec, or a saved file.")
     policy = None if policy is None else os.fspath(policy)

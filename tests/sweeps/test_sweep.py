@@ -1,6 +1,7 @@
 import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import pytest
 
@@ -117,6 +118,7 @@ def test_values_are_read_as_typed(text, values):
     ("vary", "words"),
     [
         ({"rnet": "1"}, "Did you mean `rent`"),
+        (["rent"], "maps names"),
         ({"rent": "1:2:0"}, "no range"),
         ({"rent": "1:2"}, "LO:HI:STEP"),
         ({"rent": "1,,2"}, "missing"),
@@ -139,3 +141,9 @@ def test_a_policys_loss_is_against_the_best_and_not_a_learners_estimate(house, m
 def test_a_truth_value_is_no_discount(house):
     [only] = mdpspec.sweep(house, {"discount": "true"}).points
     assert "must be a number" in only.error
+
+
+def test_a_fraction_is_varied_and_saved(house, tmp_path):
+    mdpspec.sweep(house, {"discount": [Fraction(9, 10)]}).save(tmp_path / "table.json")
+    [only] = json.loads((tmp_path / "table.json").read_text())["points"]
+    assert (only["params"], only["start_value"]) == ({"discount": "9/10"}, pytest.approx(10))
