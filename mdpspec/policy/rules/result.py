@@ -15,12 +15,12 @@ class Rules:
 
     @property
     def optimal(self) -> bool:
-        return self.evaluation.optimal
+        return self.evaluation.optimal and not self.start_loss
 
     @property
     def loss(self) -> float:
-        """The most that the rules lose against the best policy, from any state."""
-        return float(self.evaluation.state_losses.max())
+        """The most that the rules lose against the best policy, from any state or the start."""
+        return max(float(self.evaluation.state_losses.max()), self.start_loss)
 
     @property
     def start_loss(self) -> float:

@@ -195,3 +195,11 @@ def test_too_few_lines_for_any_policy_is_an_error():
     text = "discount 0.5\nvar on in bool\naction a when on: pass\naction b when not on: pass"
     with pytest.raises(mdpspec.MdpspecError, match="Allow more rules"):
         rules_of(text, 1)
+
+
+def test_rules_that_tie_in_each_infinite_state_must_also_earn_the_start_value():
+    """Alone, either action gains 0 a step on average; each where it is better gains 1."""
+    text = "discount 1\nvar x in 0..1\naction a: reward 2 * x - 1\naction b: reward 6 * x - 3"
+    solution = mdpspec.solve(mdpspec.loads(text), "exact")
+    assert mdpspec.find_rules(solution).evaluation.start_value == float("inf")
+    assert not mdpspec.find_rules(solution, max_rules=1).optimal
