@@ -4,12 +4,13 @@ A pivot is the sum of what leaves a row, never 1 less what stays, as in Grassman
 Heyman (1985). Nothing is subtracted, so an exit keeps its relative accuracy however rare it is.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from mdpspec.kernels import inline_kernel, kernel
-from mdpspec.model.arrays import Floats, Indices, Unsigned, owners_of
+from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, owners_of, starts_of
 from mdpspec.solvers.undiscounted.bicgstab import Operator
 from mdpspec.solvers.undiscounted.moves import Moves
 from mdpspec.threads import interruptibly
@@ -172,7 +173,36 @@ def banded_work(moves: Moves) -> float:
 
 
 def rough_inverse(moves: Moves, least: float, least_leak: float) -> Operator:
-    """Incomplete factors. They are exact where elimination makes no fill as small as `least`."""
+    """Incomplete factors. They are exact where elimination makes no fill as small as `least`.
+
+    Hubs go last. Else each row that leads back to one, as a restart does, would fill in with all
+    that the hub leads to.
+    """
+    degrees = np.bincount(moves.columns, minlength=moves.size)[: len(moves.stays)]
+    hubs = np.flatnonzero(~_is_ordinary(degrees))
+    hubs = hubs[moves.starts[hubs + 1] > moves.starts[hubs]]
+    if not len(hubs):
+        return _inverse_in_order(moves, least, least_leak)
+    order = np.append(np.delete(np.arange(moves.size), hubs), hubs)
+    places, entries = np.argsort(order, kind="stable"), entries_of(moves.starts, order)
+    reordered = replace(
+        moves,
+        starts=starts_of(np.diff(moves.starts)[order]),
+        columns=places[moves.columns[entries]].astype(np.int32),
+        weights=moves.weights[entries],
+    )
+    return partial(_permuted, _inverse_in_order(reordered, least, least_leak), order, places)
+
+
+def _is_ordinary(degrees: np.ndarray) -> Flags:
+    return np.less(degrees, max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
+
+
+def _permuted(inverse: Operator, order: np.ndarray, places: np.ndarray, given: Floats) -> Floats:
+    return inverse(given.take(order)).take(places)
+
+
+def _inverse_in_order(moves: Moves, least: float, least_leak: float) -> Operator:
     ends, scales = np.zeros(2 * moves.size + 1, np.uint32), np.empty(moves.size)
     room = len(moves.columns) + 24 * moves.size  # memory that is never written costs nothing
     while True:
@@ -191,8 +221,7 @@ def sparse_inverse(moves: Moves) -> Operator | None:
     weights = csr_array((moves.weights, moves.columns, moves.starts), (moves.size,) * 2, copy=True)
     diagonal = (1 + LEAST_LEAK) * eye_array(moves.size, format="csr")
     links = diagonal + weights + weights.T
-    degrees = np.diff(links.indptr)
-    kept = np.flatnonzero(degrees < max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
+    kept = np.flatnonzero(_is_ordinary(np.diff(links.indptr)))
     links = links[kept][:, kept]
     places = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
     widths = places - np.minimum.reduceat(places[links.indices], links.indptr[:-1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mdpspec.kernels import kernel
-from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, starts_of
+from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, starts_of
 from mdpspec.model.model import Model
 from mdpspec.solvers.graphs.ends import Components, closed_classes
 from mdpspec.solvers.graphs.graph import Graph
@@ -111,7 +111,9 @@ def _walk(
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """Self-loops are solved out. Each row totals 1, or is empty where the chain goes no further."""
+    """Each row totals 1, or is empty where the chain goes no further. Self-loops are solved out,
+    unless they pass through a node.
+    """
 
     starts: Indices
     columns: Indices
@@ -131,7 +133,24 @@ class Moves:
         given = *indices, model.outcome_probabilities, widest, choices
         size = _pack(*given, starts, columns, weights, stays)
         depth, used = len(model.layer_starts) - 1 if size > count else 0, starts[size]
-        return Moves(starts[: size + 1], columns[:used], weights[:used], stays, choices >= 0, depth)
+        rows = starts[: size + 1], columns[:used], weights[:used]
+        return Moves(*rows, stays, choices >= 0, depth)._without_private_nodes()
+
+    def _without_private_nodes(self) -> "Moves":
+        """Nodes that nothing shares, as a random policy's are, save no entry and cause fill."""
+        count = len(self.stays)
+        if not self.depth or np.count_nonzero(self.columns >= count) > self.size - count:
+            return self
+        starts, own = self.starts[: count + 1], slice(self.starts[count])
+        columns, weights = self.columns[own], self.weights[own]
+        while (is_node := columns >= count).any():
+            widths = np.where(is_node, np.diff(self.starts)[columns], np.int32(1))
+            entries, is_new = entries_of(self.starts, columns[is_node]), np.repeat(is_node, widths)
+            columns, weights = np.repeat(columns, widths), np.repeat(weights, widths)
+            columns[is_new] = self.columns[entries]
+            weights[is_new] *= self.weights[entries]
+            starts = starts_of(widths)[starts]
+        return replace(self, starts=starts, columns=columns, weights=weights, depth=0)
 
     @property
     def size(self) -> int:

@@ -59,7 +59,7 @@ def _ceilings(
     yield tight, raised
     owes_to_slack = not 0.9 * loose.max() < tight.max() < np.inf
     if owes_to_slack and tight.max() > WIDEST_TOLERANCE / 4 * largest(values):
-        yield _climbed(process, values), choices
+        yield _climbed(process, values, tight.max()), choices
 
 
 def floor(process: Process, values: Floats, choices: Indices, wanted: float) -> Floats:
@@ -114,8 +114,8 @@ def _solved(
     return np.full(len(values), np.inf), choices
 
 
-def _climbed(process: Process, values: Floats) -> Floats:
-    """Raise the values on a coarse grid until no choice has an advantage.
+def _climbed(process: Process, values: Floats, to_beat: float) -> Floats:
+    """Raise the values on a coarse grid until no choice has an advantage, or that is no use.
 
     Slack adds up without end where a policy can linger on a plateau of nearly equal values. Here
     they become exactly equal, and a move among them has no rounding to allow for.
@@ -130,6 +130,8 @@ def _climbed(process: Process, values: Floats) -> Floats:
         raised = _coarse(heights + at(amounts + errors, worst))
         least = heights + np.abs(np.spacing(heights)) * 2.0 ** (53 - COARSE_BITS)
         heights = np.where(worst >= 0, np.maximum(raised, least), heights)
+        if np.max(heights - values) > to_beat:
+            break
     return np.full(len(values), np.inf)
 
 
