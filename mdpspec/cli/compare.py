@@ -19,7 +19,7 @@ from mdpspec.cli.options import (
 )
 from mdpspec.cli.terminal import number, print_json, print_table, say
 from mdpspec.solvers.learning.history import COMPARISON_EXTENSIONS
-from mdpspec.solvers.learning.settings import LEARNERS
+from mdpspec.solvers.learning.settings import LEARNERS, Q_LEARNING, Settings
 
 if TYPE_CHECKING:
     from mdpspec.solvers.learning.compare import Runs
@@ -29,6 +29,10 @@ LEGEND = """
 loss: how far the greedy policy ends below the best, in its worst state; the mean over runs.
 return: what the last episodes earned, exploration included.
 updates to optimum: when the policy became optimal for good; the median over optimal runs."""
+NO_EPISODES = (
+    "q-learning sampled every action in turn, so it has no return. "
+    "With --episodes N it walks from the start, as in textbooks."
+)
 
 
 @click.command("compare")
@@ -73,6 +77,10 @@ def command(
     say("".join(f"{note}\n" for note in (*model.notes, f"{model.source.name}: {model.criterion}")))
     print_table(TITLES, [(method, *_cells(runs)) for method, runs in comparison.items()])
     say(LEGEND)
+    if Q_LEARNING in comparison and not Settings(**learning).walks_episodes(Q_LEARNING):
+        say(NO_EPISODES)
+    if not methods and (left_out := [each for each in LEARNERS if each not in comparison]):
+        say(f"Left out, as they do not fit: {', '.join(left_out)}. Name one to see why.")
 
 
 def _cells(runs: Runs) -> tuple[object, ...]:

@@ -56,7 +56,10 @@ _RANGES: dict[str, _Range] = {
     "epsilon": _SHARE,
     "alpha_decay": _POSITIVE_SHARE,
     "epsilon_decay": _POSITIVE_SHARE,
-    "initial_q": ("a finite number", lambda value: abs(value) <= LARGEST_REWARD),
+    "initial_q": (
+        f"a number from -{LARGEST_REWARD:g} to {LARGEST_REWARD:g}",
+        lambda value: abs(value) <= LARGEST_REWARD,
+    ),
     "lambda_": _SHARE,
     "planning_steps": _whole(0),
     "trace": _whole(1, MOST_TRACED),

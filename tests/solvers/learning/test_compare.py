@@ -71,6 +71,16 @@ def test_the_command_prints_and_writes_the_same_runs(tmp_path):
     assert "<svg" in (tmp_path / "runs.svg").read_text()
 
 
+def test_the_command_says_who_was_left_out_and_who_walked_no_episodes(tmp_path):
+    words = ["compare", ROBOT, "--average", "--seeds", 1, "--updates", 50]
+    printed = run(*words, folder=tmp_path).stdout
+    assert "do not fit: monte-carlo." in printed
+    assert "q-learning sampled every action" in printed
+    printed = run(*words, "--episodes", 2, "--method", "q-learning", folder=tmp_path).stdout
+    assert "do not fit" not in printed
+    assert "sampled every action" not in printed
+
+
 def test_solve_writes_the_history_and_prints_the_trace(tmp_path):
     words = ["solve", ROBOT, "--episodes", 5, "--history", "history.csv", "--trace", 2]
     assert "--method q-learning" in run(*words, folder=tmp_path).stderr
