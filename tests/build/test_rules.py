@@ -250,3 +250,15 @@ def test_equal_values_add_up_in_a_named_distribution(table):
     moves = "let moves = {max(x - 1, 0): 0.3, x: 0.2, x + 1: 0.1, min(x + 2, 1): 0.4}"
     text = f"var x in 0..1 = 0\nterminal when x == 1\n{moves}\naction a:\n x' ~ {table}\n reward x'"
     assert build(text).expected_rewards == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize("draw", ["bool ~ bernoulli(0.5)", "1..2 ~ uniform(1..2)"])
+def test_too_many_drawn_start_states_are_refused_without_a_search(draw):
+    (found,) = mdpspec.check(f"horizon 1\nvar up[60] in {draw}\naction a: pass", explore=False)
+    assert "about 10**18 start states, since `up` is drawn" in found.message
+
+
+@pytest.mark.parametrize("draw", ["bernoulli(1)", "{0: 0.5, 0: 0.5}", "uniform(0..n)"])
+def test_a_draw_with_one_value_adds_no_start_states(draw):
+    text = f"var n in 0..1 = 0\nvar up[30] in 0..1 ~ {draw}\naction a: pass"
+    assert build(text).state_count == 1

@@ -1,6 +1,7 @@
 """The start states, as a chain with a level for each slot that is not fixed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -50,7 +51,7 @@ class Start:
     def __post_init__(self) -> None:
         self._context, self._graph = self.scope.context, self.scope.context.graph
         self._chain = Chain()
-        self._free: list[Domain] = []
+        self._open: list[tuple[Domain, int]] = []  # slots that start at this many values or more
         self._places: list[Term] = []
         self._misfits: list[Term] = []
 
@@ -96,11 +97,15 @@ class Start:
             branching, given, fault = drawn.draw(declared.distribution)
             self._chain.branchings.append(branching)
             self._chain.faults.append(fault)
-            yield self._placed(domain, domain.check_kind(given, span))
+            value = domain.check_kind(given, span)
+            self._open.append(
+                (domain, min(self._sure_values(branching, value, level), domain.size))
+            )
+            yield self._placed(domain, value)
 
     def _any_value(self, domain: Domain, level: int) -> Scalar:
         graph = self._graph
-        self._free.append(domain)
+        self._open.append((domain, domain.size))
         if domain.size > self._context.limits.choices:
             self._refuse_too_many()
         self._chain.branchings.append(
@@ -116,21 +121,28 @@ class Start:
         symbols = value.symbols.union(*(member.symbols for member in domain.members))
         return replace(value, kind=domain.kind, symbols=symbols)
 
+    def _sure_values(self, branching: Branching, value: Scalar, level: int) -> int:
+        """How many values a draw is sure to give, whatever the other variables are."""
+        graph, count = self._graph, branching.count
+        if not count.is_constant or count.low < 1:
+            return 1
+        number = chains.branch_number(graph, level, count.low)
+        is_each_new = graph.subtract(value.term, number).is_constant
+        weights = branching.weights or [branching.weight]
+        return int(count.low) if is_each_new and all(each.low > 0 for each in weights) else 1
+
     def _refuse_too_many(self) -> None:
         limits = self._context.limits
-        digits = {
-            domain: self._free.count(domain) * math.log10(domain.size) for domain in {*self._free}
-        }
+        digits: defaultdict[Domain, float] = defaultdict(float)
+        for domain, values in self._open:
+            digits[domain] += math.log10(values)
         total = sum(digits.values())
-        if total > 18 or math.prod(domain.size for domain in self._free) > limits.states:
-            count = (
-                f"about 10**{total:.0f}"
-                if total > 15
-                else f"{math.prod(d.size for d in self._free):,}"
-            )
-            widest = max(self._free, key=digits.__getitem__)
-            cause = (
-                f"There are {count} start states, since `{widest.variable.name}` has no start"
-                " value and so takes them all."
-            )
+        count = math.prod(values for _, values in self._open) if total < 15 else math.inf
+        if count > limits.states:
+            widest = max(digits, key=digits.__getitem__)
+            name = widest.variable.name
+            is_drawn = getattr(self.scope.definitions.named[name], "distribution", None)
+            why = "is drawn" if is_drawn else "has no start value and so takes them all"
+            shown = f"{count:,}" if total < 15 else f"about 10**{total:.0f}"
+            cause = f"There are {shown} start states, since `{name}` {why}."
             raise TooLargeError(limits.refusal("states", cause, widest.span))
