@@ -102,6 +102,14 @@ def borrowing_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments,
     return Kernel(function, _nrt=False)
 
 
+def part_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """A borrowing kernel that only others call, and that is pasted into them: handing over so many
+    arrays would take longer than a small batch does.
+    """
+    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return Kernel(function, _nrt=False, forceinline=True, **hidden)
+
+
 def _element_count(arguments: tuple[Any, ...]) -> int:
     return sum(
         _element_count(argument) if isinstance(argument, tuple) else getattr(argument, "size", 0)

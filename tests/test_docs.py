@@ -44,11 +44,13 @@ def run_session(session):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+    text = page.read_text(encoding="utf-8")
+    for language, code in BLOCK.findall(text):
         if language == "mdp":
-            mdpspec.loads(code)
             if named := re.match(r"# (\S+\.mdp)\b", code):
                 Path(named[1]).write_text(code, encoding="utf-8")
+            if not named or not re.search(rf"{named[1]}:\d+:\d+: error:", text):
+                mdpspec.loads(code)
         elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         elif language == "console":

@@ -7,13 +7,12 @@ give nonsense, but never raises. Faults are ordinary values that the compiler co
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpspec.kernels import Arguments, Kernel, Result, borrowing_kernel
+from mdpspec.kernels import borrowing_kernel, part_kernel
 from mdpspec.model.arrays import Floats, Indices
 
 (
@@ -147,14 +146,6 @@ MIXER = -7046029254386353131
 OFFSET_BITS = 40
 
 Longs = NDArray[np.int64]
-
-
-def part_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
-    """A borrowing kernel that only others call, and that is pasted into them: handing over so many
-    arrays would take longer than a batch of two states does.
-    """
-    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return Kernel(function, _nrt=False, forceinline=True, **hidden)
 
 
 class Program(NamedTuple):

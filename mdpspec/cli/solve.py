@@ -27,10 +27,13 @@ from mdpspec.outputs import EXTENSIONS, WRITERS
 from mdpspec.policy.document import write_document
 from mdpspec.policy.solution import Solution
 from mdpspec.solvers.learning.history import write_history
-from mdpspec.solvers.solve import LEARNERS, METHODS, check_request, solve
+from mdpspec.solvers.learning.settings import LEARNERS
+from mdpspec.solvers.solve import METHODS, check_request, solve
 
 MOST_RULES_TEXT = 50_000  # characters
 WIDEST_RULE = 100
+
+SMALLEST_GRID = 4
 
 
 @click.command()
@@ -109,7 +112,7 @@ def _print(solution: Solution, q_table: bool, everything: bool, remark: str) -> 
         say("\n".join(map(printable, solution.trace)) + "\n")
     print_summary(solution)
     say()
-    if solution.model.states.variables:
+    if solution.model.state_count >= SMALLEST_GRID:
         from mdpspec.pictures.arrows import grid_arrows
 
         if arrows := grid_arrows(solution):

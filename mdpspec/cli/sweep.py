@@ -7,7 +7,7 @@ import click
 from mdpspec.cli import options as shared
 from mdpspec.cli.terminal import print_json, print_table, say
 from mdpspec.diagnostics import MdpspecError, counted, printable
-from mdpspec.solvers.solve import LEARNERS
+from mdpspec.solvers.learning.settings import LEARNERS
 from mdpspec.sweeps.point import Point
 from mdpspec.sweeps.result import EXTENSIONS, Sweep
 from mdpspec.sweeps.sweep import sweep

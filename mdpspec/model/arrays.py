@@ -25,4 +25,6 @@ def entries_of(starts: Indices, rows: NDArray[np.integer]) -> Indices:
     """The entries of these rows, one row after another."""
     lengths = starts[rows + 1] - starts[rows]
     packed = starts_of(lengths)
-    return np.repeat(starts[rows] - packed[:-1], lengths) + np.arange(packed[-1], dtype=np.int32)
+    entries = np.arange(packed[-1], dtype=np.int32)
+    entries += np.repeat(starts[rows] - packed[:-1], lengths)
+    return entries

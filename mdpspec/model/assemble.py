@@ -119,4 +119,4 @@ def _or_zeros(values: Floats | None, count: int) -> Floats:
 def _start(stated: Floats | None, offered: NDArray[np.intp]) -> Floats:
     acting = offered > 0
     weights = (acting if acting.any() else ~acting) if stated is None else stated
-    return np.divide(weights, weights.sum(), dtype=np.float64)
+    return weights.astype(np.float64) / float(weights.sum())

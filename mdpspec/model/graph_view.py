@@ -44,7 +44,9 @@ def to_networkx(model: Model) -> nx.MultiDiGraph[str]:
 
 
 def criterion_attributes(criterion: Criterion) -> dict[str, Any]:
-    stated = {"average": True} if criterion.average else {"discount": criterion.discount}
+    stated: dict[str, Any] = (
+        {"average": True} if criterion.average else {"discount": criterion.discount}
+    )
     if criterion.horizon is not None:
         stated["horizon"] = criterion.horizon
     return {**stated, "minimize": criterion.minimize}

@@ -143,8 +143,14 @@ class Chain:
         pack = partial(
             _pack,
             *outcome_indices(model),
-            *(model.outcome_probabilities, self._widest, discount, complement(discount)),
-            *(*self.rows, self.scales, self._choices, choices),
+            model.outcome_probabilities,
+            self._widest,
+            discount,
+            complement(discount),
+            *self.rows,
+            self.scales,
+            self._choices,
+            choices,
         )
         in_slices(pack, self._starts, 0, model.state_count)
         self.never_ends = bool(choices.min() >= 0)

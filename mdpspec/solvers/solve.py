@@ -13,7 +13,7 @@ import numpy as np
 from mdpspec.diagnostics import UsageError, did_you_mean
 from mdpspec.model.arrays import Flags, Unsigned
 from mdpspec.model.model import Model
-from mdpspec.policy.solution import Solution
+from mdpspec.policy.solution import Solution, Stage
 from mdpspec.solvers.answer import Answer, Estimate
 from mdpspec.solvers.learning.learn import LEARNERS, first_stage, history_of, learn
 from mdpspec.solvers.learning.settings import Settings
@@ -102,7 +102,10 @@ def _learn_then_finish(model: Model, seed: int, tolerance: float, settings: Sett
         return solve(model, "exact", tolerance=tolerance)
     estimate, stage = learned
     answer = answer or optimize(model, "exact", tolerance, estimate)
-    finish = {"method": "exact", "actions_changed": _actions_changed(model, estimate, answer)}
+    finish: Stage = {
+        "method": "exact",
+        "actions_changed": _actions_changed(model, estimate, answer),
+    }
     solution = conclude(model, answer, [stage, {**finish, **answer.work}])
     return replace(solution, trace=estimate.trace)
 

@@ -139,3 +139,8 @@ def test_a_learners_ties_are_not_called_as_good(in_process):
 def test_json_holds_a_whole_number_of_any_size(in_process):
     done = in_process("simulate", ROBOT.read_text(), "--trace", "--seed", str(10**30), "--json")
     assert json.loads(done.stdout)["seed"] == 10**30
+
+
+def test_a_grid_of_numbered_states_is_shown_as_arrows(mdpspec_command):
+    done = mdpspec_command("solve", "gym:FrozenLake-v1", "--discount", 0.99)
+    assert "T  →  ↓  T" in done.stdout  # the lake's last row: a hole, two cells and the goal
