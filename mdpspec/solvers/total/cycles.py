@@ -128,8 +128,13 @@ def balance_of(found: Gains, choice_count: int) -> Balance:
     is_taken = flags_at(found.choices, len(amounts))
     is_tight = is_taken | (amounts >= -widths)
     is_better = ~is_taken & (amounts > widths + 2 * roundings)
-    doubts = drifts + ends.spread(gain_errors)
-    is_vague = ~(doubts <= WIDEST_DRIFT * largest(process.rewards))
+    widest = WIDEST_DRIFT * largest(process.rewards)
+    is_vague = ~(drifts + ends.spread(gain_errors) <= widest)
+    if is_vague.any() and found.tours.is_direct and np.isfinite(widths).all():
+        # A vague bias is harmless off the best cycles, if it leaves no other choice undecided.
+        is_undecided = owning(process.model, is_tight & ~is_taken & (widths > widest))
+        is_toured = end_components(process.model, is_tight).labels >= 0
+        is_vague &= is_toured | ends.spread(ends.holding(is_undecided))
     return Balance(
         gain_errors,
         drifts,

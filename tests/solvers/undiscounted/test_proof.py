@@ -62,3 +62,23 @@ def test_a_search_that_is_cut_short_is_not_called_optimal(average, monkeypatch):
     text = f"discount 1\na -slow-> b\na -quick-> z cost 9\n{ends}"
     model = replace(mdpspec.loads(text), criterion=Criterion(average=average))
     assert not mdpspec.solve(model, method="policy-iteration").optimal
+
+
+SWING_BESIDE_A_WAIT = """discount 1
+high -swing-> low  reward 3.9
+low -swing-> high  cost 3.9
+low -leave-> wait  cost {}
+wait -on-> wait    prob 1 - 1e-9
+wait -on-> high    prob 1e-9  cost 1.6
+"""
+
+
+def test_a_long_wait_beside_a_cancelling_cycle_leaves_it_proved():
+    solution = mdpspec.solve(mdpspec.loads(SWING_BESIDE_A_WAIT.format(5)))
+    assert solution.optimal
+    assert dict(solution.values) == pytest.approx({"high": 1.95, "low": -1.95, "wait": 0.35})
+
+
+def test_a_gain_that_a_long_wait_may_hide_is_not_proved_finite():
+    solution = mdpspec.solve(mdpspec.loads(SWING_BESIDE_A_WAIT.format("2.3 - 1e-8")))
+    assert solution.values["high"] == np.inf or not solution.optimal
