@@ -9,6 +9,7 @@ from mdpspec.kernels import kernel
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, starts_of
 from mdpspec.model.model import Model
 from mdpspec.solvers.nodes import WIDEST_READ_IN_PLACE, Nodes, outcome_indices
+from mdpspec.solvers.rearrange import is_scattered
 from mdpspec.solvers.rounding import complement
 from mdpspec.solvers.slices import in_slices, unsigned
 
@@ -100,6 +101,7 @@ class Experience:
     """What solving for one policy showed, which is likely to hold for the next."""
 
     may_mix_fast: bool
+    is_scattered: bool  # so that every way but plain steps is slow to reach its memory
     direct_cost: float | None = None  # of elimination, in entries swept
     unrewarded_steps: int = 0  # of iteration, since a solve last met its goal
 
@@ -129,7 +131,9 @@ class Chain:
             self._weights,
         )
         self._seeks_nodes = self._widest < len(model.outcome_targets) or len(model.layer_starts) > 2
-        self.experience = Experience(may_mix_fast=model.criterion.discount < 1)
+        self.experience = Experience(
+            model.criterion.discount < 1, model.is_flat and is_scattered(model)
+        )
 
     @staticmethod
     def of(model: Model, choices: Indices) -> "Chain":
@@ -140,8 +144,7 @@ class Chain:
     def follow(self, choices: Indices) -> None:
         """Become the chain of this policy. Only the rows that change are packed again."""
         model, discount = self.model, float(self.model.criterion.discount)
-        pack = partial(
-            _pack,
+        arguments = (
             *outcome_indices(model),
             model.outcome_probabilities,
             self._widest,
@@ -152,7 +155,9 @@ class Chain:
             self._choices,
             choices,
         )
-        in_slices(pack, self._starts, 0, model.state_count)
+        in_slices(
+            lambda first, last: _pack(*arguments, first, last), self._starts, 0, model.state_count
+        )
         self.never_ends = bool(choices.min() >= 0)
         if self._seeks_nodes:
             self._find_nodes()

@@ -13,6 +13,7 @@ from mdpspec.solvers.rounding import ROUNDOFF, complement, largest
 
 MOST_UNKNOWNS_ELIMINATED_AT_ONCE = 99
 SLOWEST_MIXING = 0.6  # what a step may leave of the residuals' spread
+SLOWEST_SCATTERED_MIXING = 0.92
 LONGEST_FIRST_RUN = 300  # steps, before elimination is weighed
 MOST_STEPS = 40_000
 DEAREST_ELIMINATION = 1e11
@@ -61,6 +62,7 @@ def _mix(
     values, spreads = chain.new_values(), list[float]()
     states = values[: len(start)]
     states[:] = start
+    slowest = SLOWEST_SCATTERED_MIXING if chain.experience.is_scattered else SLOWEST_MIXING
     while True:
         low, high = _move(states, chain.step(constants, values), chain.scales)
         spreads.append(high - low)
@@ -68,7 +70,7 @@ def _mix(
             accuracy = max(accuracy, reduction * spreads[0] / 2, 8 * ROUNDOFF * largest(states))
         if spreads[-1] <= 2 * accuracy:
             return states + (low + high) / 2 * discount / complement(discount), True
-        if len(spreads) > 3 and not spreads[-1] <= SLOWEST_MIXING**3 * spreads[-4]:
+        if len(spreads) > 3 and not spreads[-1] <= slowest**3 * spreads[-4]:
             return states, False
 
 

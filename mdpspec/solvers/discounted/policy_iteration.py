@@ -21,6 +21,7 @@ SWEEPS_OF_A_LEANING_POLICY = 20
 ITERATIONS_BETWEEN_LOOKS_BACK = 6
 MOST_OUTCOMES_A_SPARSE_STATE = 100
 SLOW_ITERATIONS_OF_A_DENSE_MODEL = 10  # before sweeps, which cost it more than they usually save
+SLOW_ITERATIONS_OF_A_SCATTERED_MODEL = 8  # it most likely mixes fast, and is done by then
 SLOW_ITERATIONS_BEFORE_RENUMBERING = 16
 OUTCOMES_A_SLOW_ITERATION = 100_000  # a huge model waits longer, as the copy takes much memory
 NOISE_OF_AN_EVALUATION = 16  # times that of a backup
@@ -88,10 +89,13 @@ class _Pace:
     def note_slow_iteration(self) -> None:
         self._slow_iterations += 1
         count, outcomes = self._slow_iterations, self._search.model.stored_outcomes
-        if count == (1 if self._is_sparse else SLOW_ITERATIONS_OF_A_DENSE_MODEL):
+        if count == 1 and self._is_sparse:
+            self._is_sweeping = self._can_sweep() and not is_scattered(self._search.model)
+        if count == SLOW_ITERATIONS_OF_A_SCATTERED_MODEL and self._is_sparse:
             self._is_sweeping = self._can_sweep()
-        if count == 2:
             self._gather()
+        if count == SLOW_ITERATIONS_OF_A_DENSE_MODEL and not self._is_sparse:
+            self._is_sweeping = self._can_sweep()
         due = max(SLOW_ITERATIONS_BEFORE_RENUMBERING, outcomes / OUTCOMES_A_SLOW_ITERATION)
         if self._is_sweeping and count >= due:
             self._search.renumber()
