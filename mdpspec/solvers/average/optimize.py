@@ -79,7 +79,7 @@ def _lows(
     model, stopping = process.model, np.where(resting, np.int32(-1), choices)
     taken = found.process.adopted(np.where(resting, choices, np.int32(-1)))
     earned = np.where(resting, found.ends.spread(found.bounds(taken[resting])[0]), 0.0)
-    lows = earned[resting | model.is_terminal].min() - gains
+    lows = float(earned[resting | model.is_terminal].min()) - gains
     if lows.min() >= -wanted:
         return lows
     values = np.where(stopping < 0, earned, gains)

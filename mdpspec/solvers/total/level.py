@@ -17,7 +17,8 @@ def level_choices(model: Model, values: Floats) -> Flags:
     own, zeros = values[model.choice_states], np.zeros(model.state_count)
     misses = [_extremes(model, values, pick) - own for pick in (np.minimum, np.maximum)]
     payments = [_extremes(model, zeros, pick) for pick in (np.minimum, np.maximum)]
-    return np.less_equal(np.abs(misses).max(axis=0), WIDEST_MISS * np.abs(payments).max(axis=0))
+    is_level: Flags = np.abs(misses).max(axis=0) <= WIDEST_MISS * np.abs(payments).max(axis=0)
+    return is_level
 
 
 def _extremes(model: Model, values: Floats, pick: np.ufunc) -> Floats:

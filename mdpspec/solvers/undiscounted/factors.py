@@ -108,7 +108,7 @@ def _factor(
                 if marks[column] < 2 * row:
                     marks[column], row_weights[column] = 2 * row + is_own, 0.0
                     if column < row:
-                        _push(earlier, waiting, column)
+                        _push(earlier, waiting, int(column))
                         waiting += 1
                     elif column > row:
                         later[upper] = column
@@ -117,8 +117,8 @@ def _factor(
             if not waiting:
                 break
             waiting -= 1
-            column = _pop(earlier, waiting)
-            first, last, share, is_own = 0, 0, row_weights[column], False
+            column = np.int64(_pop(earlier, waiting))
+            first, last, share, is_own = np.int64(0), np.int64(0), row_weights[column], False
             if share >= least:
                 first, last = np.int64(ends[2 * column + 1]), np.int64(ends[2 * column + 2])
                 leak += share * leaks[column]
@@ -169,7 +169,7 @@ def _substitute(
 def banded_work(moves: Moves) -> float:
     """At most how many operations complete factors take, in the present order of the rows."""
     reaches = moves.columns - owners_of(moves.starts)
-    return moves.size * (1.0 + reaches.max(initial=0)) * (1.0 - reaches.min(initial=0))
+    return moves.size * (1.0 + int(reaches.max(initial=0))) * (1.0 - int(reaches.min(initial=0)))
 
 
 def rough_inverse(moves: Moves, least: float, least_leak: float) -> Operator:
@@ -195,7 +195,7 @@ def rough_inverse(moves: Moves, least: float, least_leak: float) -> Operator:
 
 
 def _is_ordinary(degrees: np.ndarray) -> Flags:
-    return np.less(degrees, max(FEWEST_LINKS_OF_A_HUB, 10 * degrees.mean()))
+    return degrees < max(FEWEST_LINKS_OF_A_HUB, 10 * float(degrees.mean()))
 
 
 def _permuted(inverse: Operator, order: np.ndarray, places: np.ndarray, given: Floats) -> Floats:

@@ -28,7 +28,7 @@ class Destinations:
         self._errors = np.append(errors, [0.0] * int(model.is_terminal.any()))
         if self._ends.min() == self._ends.max():
             self._merged = None
-            self.gains = np.full(self._count, self._ends[0])
+            self.gains: Floats = np.full(self._count, self._ends[0])
             self.keeping = np.ones(model.choice_count, np.bool_)
             self.staying = np.ones(ends.count, np.bool_)
             return
@@ -46,7 +46,7 @@ class Destinations:
 
     def highs(self, wanted: float) -> Floats:
         """What to add to each state's gain to reach the optimum or more."""
-        highs = np.max(self._ends + self._errors) - self.gains
+        highs = float(np.max(self._ends + self._errors)) - self.gains
         if self._merged is None or highs.max() <= wanted:
             return highs
         offsets = ceiling(self._merged.process, self._values, self._choices, wanted)[0]
@@ -54,7 +54,7 @@ class Destinations:
 
     def lows(self, wanted: float) -> Floats:
         """What to add to each state's gain to reach the optimum or less."""
-        lows = np.min(self._ends - self._errors) - self.gains
+        lows = float(np.min(self._ends - self._errors)) - self.gains
         if self._merged is None:
             return lows
         offsets = floor(self._merged.process, self._values, self._choices, wanted)

@@ -9,7 +9,7 @@ from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned, entries_of, s
 from mdpspec.model.model import Model
 from mdpspec.solvers.graphs.ends import Components, closed_classes
 from mdpspec.solvers.graphs.graph import Graph
-from mdpspec.solvers.nodes import widest_in_place
+from mdpspec.solvers.nodes import outcome_indices, widest_in_place
 from mdpspec.solvers.slices import unsigned
 
 SHORTEST_WALK, MOST_DOUBLINGS = 16, 7
@@ -90,7 +90,8 @@ def _walk(
     """Move each of `homes` along the chain, until a long walk comes back to it."""
     draw = 1
     for group in range(len(homes)):
-        row, steps, has_returned = homes[group], max(np.int64(sizes[group]), SHORTEST_WALK), False
+        row, has_returned = homes[group], False
+        steps = np.maximum(np.int64(sizes[group]), SHORTEST_WALK)
         for _ in range(MOST_DOUBLINGS if sizes[group] > 1 else 0):
             homes[group], step = row, 0
             while not has_returned and (step < steps or row >= len(stays)):
@@ -129,8 +130,7 @@ class Moves:
         room = int(np.minimum(widths, widest).sum()) + len(model.outcome_targets)
         starts, stays = np.zeros(count + model.node_count + 1, np.int32), np.ones(count)
         columns, weights = np.empty(room, np.int32), np.empty(room)
-        indices = map(unsigned, (model.choice_nodes, model.outcome_starts, model.outcome_targets))
-        given = *indices, model.outcome_probabilities, widest, choices
+        given = *outcome_indices(model), model.outcome_probabilities, widest, choices
         size = _pack(*given, starts, columns, weights, stays)
         depth, used = len(model.layer_starts) - 1 if size > count else 0, starts[size]
         rows = starts[: size + 1], columns[:used], weights[:used]

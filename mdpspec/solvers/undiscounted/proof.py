@@ -138,7 +138,8 @@ def _climbed(process: Process, values: Floats, to_beat: float) -> Floats:
 def _coarse(numbers: Floats) -> Floats:
     """Without their last bits, numbers that differ only by rounding become equal."""
     fractions, exponents = np.frexp(numbers)
-    return np.ldexp(np.round(np.ldexp(fractions, COARSE_BITS)), exponents - COARSE_BITS)
+    coarse: Floats = np.ldexp(np.round(np.ldexp(fractions, COARSE_BITS)), exponents - COARSE_BITS)
+    return coarse
 
 
 def concluded(

@@ -40,7 +40,7 @@ class Search:
 
 
 def has_options(model: Model) -> bool:
-    return model.choice_count > np.count_nonzero(~model.is_terminal)
+    return model.choice_count > int(np.count_nonzero(~model.is_terminal))
 
 
 def improved(process: Process, values: Floats, choices: Indices, least: float = 0.0) -> Indices:

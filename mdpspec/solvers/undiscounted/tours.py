@@ -27,7 +27,7 @@ class Tours(Equations):
             nodes = slice(len(groups.labels), moves.size)
             self._labels[nodes] = self._labels[moves.columns[moves.starts[nodes]]]
         self._is_whole = groups.count == 1 and groups.labels.min() == 0
-        self._stays = moves.per_visit(1.0 * moves.is_acting)
+        self._stays = moves.per_visit(moves.is_acting.astype(np.float64))
         homes = moves.homes(classes)
         self._settle(homes[np.argsort(groups.labels[homes])], grade)
         if self.is_direct and largest(self._steps) > LONGEST_TRUSTED_WAY_HOME:
