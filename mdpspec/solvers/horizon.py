@@ -7,12 +7,12 @@ import numpy as np
 
 from mdpspec import progress
 from mdpspec.diagnostics import SpecError, counted
-from mdpspec.kernels import expect_work, kernel
+from mdpspec.kernels import borrowing_kernel, expect_work
 from mdpspec.model.arrays import Flags, Floats, Indices, Unsigned
 from mdpspec.model.model import Model
 from mdpspec.solvers.answer import Answer, Estimate
 from mdpspec.solvers.lookahead import Lookahead, look_ahead
-from mdpspec.solvers.nodes import Nodes
+from mdpspec.solvers.nodes import Nodes, outcome_indices
 from mdpspec.solvers.rounding import ROUNDOFF, UNDERFLOW, require_in_range, widened
 from mdpspec.solvers.slices import in_slices, unsigned
 from mdpspec.solvers.ties import TIE_WIDTH
@@ -20,15 +20,18 @@ from mdpspec.solvers.ties import TIE_WIDTH
 MOST_OUTCOMES_OF_A_SHORT_STEP = 20_000
 OUTCOMES_A_BATCH = 10_000_000
 COST_OF_A_STEP = 100  # apart from its outcomes
+ONE = np.uint64(1)  # keeps sums of indices unsigned
 
 # What every step needs; `_step_back` names them.
 Terms = tuple[Unsigned, Unsigned, Floats, Floats, float, float, float, bool]
+Outcomes = tuple[Unsigned, Unsigned, Floats]  # starts, targets and probabilities
 
 
-@kernel
+@borrowing_kernel
 def _step_back(
     terms: Terms,
-    node_values: Floats,
+    outcomes: Outcomes,
+    later: Floats,
     node_sizes: Floats,
     offsets: Indices,
     values: Floats,
@@ -37,41 +40,52 @@ def _step_back(
 ) -> tuple[float, float]:
     """Fill in `values`, and `offsets` if choosing. Returns the most by which a value may be above
     the exact one of its choice, and the most by which it may be below that of the best.
+
+    `later` holds the mean of each node. Without `node_sizes` it holds the states' values instead:
+    the model is flat, and averaging here spares a pass over memory.
     """
+    outcome_starts, targets, probabilities = outcomes
     starts, nodes, rewards, reward_sizes, discount, rounding, widest, choosing = terms
     above = below = 0.0
     for state in range(np.uint32(first), np.uint32(last)):
-        if starts[state] == starts[state + 1]:
+        begin, end = np.uint64(starts[state]), np.uint64(starts[state + ONE])
+        if begin == end:
             continue
-        taken = starts[state] if choosing else np.uint32(starts[state] + offsets[state])
+        taken = begin if choosing else begin + np.uint64(offsets[state])
         best, best_size, ceiling = -np.inf, 0.0, -np.inf
-        for choice in range(taken, starts[state + 1] if choosing else np.uint32(taken + 1)):
-            value = rewards[choice] + discount * node_values[nodes[choice]]
-            size = reward_sizes[choice] + discount * abs(node_sizes[nodes[choice]])
+        for choice in range(taken, end if choosing else taken + ONE):
+            if len(node_sizes):
+                mean, size = later[nodes[choice]], abs(node_sizes[nodes[choice]])
+            else:
+                mean = size = 0.0
+                outcome = np.uint64(outcome_starts[choice])
+                while outcome < outcome_starts[choice + ONE]:  # a `for` is unrolled, at a loss
+                    term = probabilities[outcome] * later[targets[outcome]]
+                    mean, size, outcome = mean + term, size + abs(term), outcome + ONE
+            value = rewards[choice] + discount * mean
+            size = abs(reward_sizes[choice]) + discount * size
             ceiling = max(ceiling, value + rounding * size)
             if value > best:
                 larger = max(size, best_size)
                 width = min(TIE_WIDTH * larger, max(widest, rounding * larger))
                 if value - best > width + UNDERFLOW:
-                    taken, best, best_size = choice, value, size
-        values[state], offsets[state] = best, taken - starts[state]
+                    taken, best, best_size = np.uint64(choice), value, size
+        values[state], offsets[state] = best, taken - begin
         above, below = max(above, rounding * best_size), max(below, ceiling - best)
     return above, below
 
 
-@kernel
+@borrowing_kernel
 def _steps_back(
     terms: Terms,
-    outcome_starts: Unsigned,
-    targets: Unsigned,
-    probabilities: Floats,
+    outcomes: Outcomes,
     values: Floats,
     sizes: Floats,
     offsets: Indices,
     errors: Floats,
 ) -> None:
     """A step for each row of `offsets`, the last first: a small model's are too short to call."""
-    count = offsets.shape[1]
+    count, (outcome_starts, targets, probabilities) = offsets.shape[1], outcomes
     for step in range(len(offsets) - 1, -1, -1):
         for state in range(count):
             sizes[state] = abs(values[state])
@@ -81,7 +95,8 @@ def _steps_back(
                 mean += probabilities[outcome] * values[targets[outcome]]
                 size += probabilities[outcome] * sizes[targets[outcome]]
             values[count + node], sizes[count + node] = mean, size
-        found = _step_back(terms, values[count:], sizes[count:], offsets[step], values, 0, count)
+        means, mean_sizes = values[count:], sizes[count:]
+        found = _step_back(terms, outcomes, means, mean_sizes, offsets[step], values, 0, count)
         errors[step, 0], errors[step, 1] = found
 
 
@@ -94,15 +109,19 @@ class _Induction:
         self.errors = np.zeros(2)  # above what the schedule earns, and below the best
         self.widest = tolerance / 4 * max(1 / steps, 1 - discount)
         self._nodes = Nodes(model)
+        self._work = (
+            model.outcome_starts[model.choice_starts] if model.is_flat else model.choice_starts
+        )
         self._values, self._sizes = np.empty((2, count + model.node_count))
         self.values = self._values[:count]
         self.values[:] = model.final_values
         rewards = look_ahead(model, np.zeros(count))
+        self._outcomes: Outcomes = (*outcome_indices(model)[1:], model.outcome_probabilities)
         self._terms: Terms = (
             unsigned(model.choice_starts),
             unsigned(model.choice_nodes),
             rewards.choice_values,
-            rewards.sizes,
+            rewards.sizes if len(model.outcome_rewards) else rewards.choice_values,
             discount,
             rewards.rounding + 2 * ROUNDOFF,
             self.widest,
@@ -113,9 +132,7 @@ class _Induction:
         """Step back through these rows of the schedule, and fill them in if choosing."""
         model, offsets, errors = self.model, rows.astype(np.int32), np.empty((len(rows), 2))
         if model.stored_outcomes <= MOST_OUTCOMES_OF_A_SHORT_STEP:
-            starts, targets = unsigned(model.outcome_starts), unsigned(model.outcome_targets)
-            outcomes = starts, targets, model.outcome_probabilities
-            _steps_back(self._terms, *outcomes, self._values, self._sizes, offsets, errors)
+            _steps_back(self._terms, self._outcomes, self._values, self._sizes, offsets, errors)
         else:
             for step in reversed(range(len(rows))):
                 errors[step] = self._step(offsets[step])
@@ -127,16 +144,20 @@ class _Induction:
         require_in_range(self.values)
 
     def _step(self, offsets: Indices) -> Floats:
+        model = self.model
+        later = (self.values.copy(), np.zeros(0)) if model.is_flat else self._node_means()
+        step_back = partial(_step_back, self._terms, self._outcomes, *later, offsets, self.values)
+        errors: Floats = np.max(in_slices(step_back, self._work, 0, model.state_count), axis=0)
+        return errors
+
+    def _node_means(self) -> tuple[Floats, Floats]:
         count, sizes = len(self.values), self._values
         self._nodes.average(self._values)
         if self.values.min() < 0 < self.values.max():  # only then can a mean cancel
             sizes = self._sizes
             np.abs(self.values, out=sizes[:count])
             self._nodes.average(sizes)
-        nodes = self._values[count:], sizes[count:]
-        step_back = partial(_step_back, self._terms, *nodes, offsets, self.values)
-        errors: Floats = np.max(in_slices(step_back, self.model.choice_starts, 0, count), axis=0)
-        return errors
+        return self._values[count:], sizes[count:]
 
 
 def optimize(model: Model, method: str, tolerance: float, guess: Estimate | None = None) -> Answer:
