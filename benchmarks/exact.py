@@ -154,7 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="*", choices=GOALS, default=list(GOALS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--limit", type=float, default=4.0, help="seconds for one peer's solve")
+    parser.add_argument("--limit", type=float, default=8.0, help="seconds for one peer's solve")
     options = parser.parse_args()
     header = ["Workload", "`exact`", *options.peers, "Ahead of the fastest", "Goal"]
     print_table(header, solver_rows(options.workloads, options.peers, options.limit))

@@ -116,7 +116,17 @@ def _solution(task: Task, model: Model, states_id: str) -> tuple[Solution, Neigh
     shape = (states_id, _digest(model.choice_starts), model.criterion.kind)
     near = task.neighbour.estimate if task.neighbour and task.neighbour.shape == shape else None
     answer = optimize(model, task.method, task.tolerance, near)
-    return conclude(model, answer, []), Neighbour(shape, answer)
+    return conclude(model, answer, []), Neighbour(shape, _guess_from(answer))
+
+
+def _guess_from(answer: Estimate) -> Estimate:
+    """Without the Q-table, which no solver starts from, and which is large to send to a worker."""
+    return Estimate(
+        choices=answer.choices,
+        state_values=answer.state_values,
+        choice_values=np.zeros(0),
+        state_biases=answer.state_biases,
+    )
 
 
 def _short_rules(solution: Solution) -> str | None:
