@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from benchmarks.harness import MDPSPEC, WORKLOADS, duration, print_table, run_command, times
 from mdpspec.threads import core_count
 
-SWEEP = ("sweep", WORKLOADS / "inventory.mdp", "--vary", "mean_demand=20:67.9:0.1", "--json")
+SWEEP = ("sweep", WORKLOADS / "tandem.mdp", "--vary", "discount=0.96:0.991:0.001", "--json")
 
 
 @contextmanager
@@ -22,7 +22,11 @@ def one_core() -> Iterator[None]:
 
 @contextmanager
 def cluster() -> Iterator[str]:
+    import dask
     from distributed import LocalCluster
+
+    # By default each freed array goes back to the system, and the next one faults in anew.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
 
     with LocalCluster(
         n_workers=core_count(),
@@ -38,7 +42,7 @@ def cluster() -> Iterator[str]:
 
 def main() -> None:
     timing = {"repeats": 1, "limit": 300}
-    run_command(MDPSPEC, *SWEEP[:3], "mean_demand=20,21", **timing)  # compiles, if need be
+    run_command(MDPSPEC, *SWEEP[:3], "discount=0.98,0.99", **timing)  # compiles, if need be
     with one_core():
         runs = {"One core": run_command(MDPSPEC, *SWEEP, **timing)}
     runs[f"{core_count()} local cores"] = run_command(MDPSPEC, *SWEEP, **timing)
@@ -49,7 +53,7 @@ def main() -> None:
     assert all(run.result == alone.result and not run.failure for run in runs.values())
     points = alone.result.count('"params"')
     print_table(
-        [f"{points} points of inventory, with rules", "Whole command", "Rate against one core"],
+        [f"{points} points of tandem, with rules", "Whole command", "Rate against one core"],
         (
             [where, duration(run.seconds), times(alone.seconds / run.seconds)]
             for where, run in runs.items()
