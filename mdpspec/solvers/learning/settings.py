@@ -57,7 +57,7 @@ _RANGES: dict[str, _Range] = {
     "alpha_decay": _POSITIVE_SHARE,
     "epsilon_decay": _POSITIVE_SHARE,
     "initial_q": (
-        f"a number from -{LARGEST_REWARD:g} to {LARGEST_REWARD:g}",
+        f"a finite number from -{LARGEST_REWARD:g} to {LARGEST_REWARD:g}",
         lambda value: abs(value) <= LARGEST_REWARD,
     ),
     "lambda_": _SHARE,
